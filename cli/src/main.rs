@@ -1,0 +1,3 @@
+//! The `lagotto` launcher.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! SimpleLanguage on Lagotto.
+
+#![forbid(unsafe_code)]

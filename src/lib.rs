@@ -1,0 +1,5 @@
+//! Truffle for Rust.
+
+mod source;
+
+pub use source::{Position, Source, Span, SyntaxError};
