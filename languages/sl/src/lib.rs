@@ -1,3 +1,5 @@
 //! SimpleLanguage on Lagotto.
 
 #![forbid(unsafe_code)]
+
+pub mod syntax;
