@@ -1,0 +1,2 @@
+-- Start-up and exit, and nothing else.
+print("Hello, world!")

@@ -1,0 +1,4 @@
+// Start-up and exit, and nothing else.
+function main() {
+  println("Hello, world!");
+}
