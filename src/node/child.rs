@@ -1,0 +1,249 @@
+//! The fields that hold a node's children, and replacing what they hold.
+
+use std::ptr;
+use std::sync::atomic::Ordering;
+
+use lagotto_macros::{Staged, heap, staged};
+
+use super::{Flow, Frame, Node, NodeField, execute};
+use crate::assumption::Stable;
+use crate::context::Cx;
+use crate::heap::{Header, HeapType, Tracer};
+use crate::stage::{Iterate, Next, Unrolled};
+use crate::value::raw::{address_of, load_immutable, reinterpret};
+use crate::value::{Ref, Stored, opaque_resident, same};
+
+/// A field that holds one child node.
+#[repr(transparent)]
+pub struct Child(Stable<Node>);
+
+opaque_resident!([] Child, [] Children, [] Count);
+
+#[staged]
+impl Child {
+    /// Runs the child. To be compiled, `self` must be a constant.
+    #[inline(always)]
+    pub fn execute(&self, cx: &mut Cx, frame: &Frame) -> Flow {
+        execute(self.get(cx), cx, frame)
+    }
+
+    /// The node that it holds now.
+    #[inline(always)]
+    pub fn get(&self, cx: &Cx) -> &Node {
+        // SAFETY: a child is a stable field.
+        unsafe { reinterpret::<_, &Stable<Node>>(self) }.get(cx)
+    }
+
+    /// Puts `node` in place of the child. Activations of the old node run to their end.
+    #[boundary]
+    pub fn replace(&self, cx: &Cx, node: &Node) {
+        self.exchange(cx, None, node);
+    }
+}
+
+impl Child {
+    pub(super) fn adopt(&self) {
+        // SAFETY: the field holds a live node.
+        let node: &Node = unsafe { reinterpret(self.0.word()) };
+        node.holder.store(address_of(self), Ordering::Relaxed);
+    }
+
+    /// Fills the field of a tree that has not run yet.
+    pub(super) fn initialize(&self, cx: &Cx, node: &Node) {
+        self.0.set(cx, node);
+        self.adopt();
+    }
+
+    /// Puts `new` in, if the field holds `expected` or none is given.
+    fn exchange(&self, cx: &Cx, expected: Option<&Node>, new: &Node) -> bool {
+        let applies = |current| expected.is_none_or(|expected| same(current, expected));
+        let cause = format_args!("a node was replaced by {}", new.name());
+        let old = self.0.update(cx, &cause, |current| if applies(current) { new } else { current });
+        if applies(old) {
+            self.adopt();
+            if let (None, Some(span)) = (new.span(), old.span()) {
+                new.at(span);
+            }
+            old.trace_rewrite(cx, format_args!("replaced by {}", new.name()));
+        }
+        applies(old)
+    }
+}
+
+#[staged]
+impl Node {
+    /// Puts `node` in place of this one in its parent, and says whether it did. It does not if
+    /// this one has already been replaced, as happens under recursion or with other threads.
+    ///
+    /// `node` may take over this one's children, but to wrap this one, use [`Child::replace`].
+    #[boundary]
+    pub fn replace(&self, cx: &Cx, node: &Node) -> bool {
+        let holder = ptr::with_exposed_provenance::<Child>(self.holder.load(Ordering::Relaxed));
+        // SAFETY: a node keeps the cell around its holder alive.
+        let holder = unsafe { holder.as_ref() };
+        holder.is_some_and(|holder| !node.holds(holder) && holder.exchange(cx, Some(self), node))
+    }
+}
+
+impl Node {
+    fn holds(&self, child: &Child) -> bool {
+        let mut found = false;
+        self.visit_children(|own| found |= same(own, child));
+        found
+    }
+}
+
+// SAFETY: it is a stable field.
+unsafe impl Stored for Child {
+    type Init<'v> = &'v Node;
+
+    unsafe fn store<'v>(cx: &'v Cx, node: &'v Node) -> Child {
+        // SAFETY: the caller puts it in the heap.
+        Child(unsafe { Stable::store(cx, node) })
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        self.0.trace(tracer);
+    }
+}
+
+// SAFETY: it visits itself.
+unsafe impl NodeField for Child {
+    fn visit_children<'a>(&'a self, visit: &mut dyn FnMut(&'a Child)) {
+        visit(self);
+    }
+
+    unsafe fn replicate(&self, cx: &Cx) -> Child {
+        // SAFETY: the caller puts it in the heap.
+        unsafe { Child::store(cx, self.get(cx)) }
+    }
+}
+
+/// The length of a child list. The children follow it.
+#[repr(transparent)]
+struct Count(usize);
+
+impl Count {
+    fn children(&self) -> &[Child] {
+        // SAFETY: that many children follow.
+        unsafe { std::slice::from_raw_parts(ptr::with_exposed_provenance(address_of(self) + 8), self.0) }
+    }
+}
+
+// SAFETY: it traces the children.
+unsafe impl Stored for Count {
+    type Init<'v> = std::convert::Infallible;
+
+    unsafe fn store(_: &Cx, never: Self::Init<'_>) -> Count {
+        match never {}
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        self.children().iter().for_each(|child| child.trace(tracer));
+    }
+}
+
+#[heap]
+struct ChildList {
+    count: Count,
+}
+
+/// A field that holds a fixed number of children. The compiler unrolls a `for` loop over it.
+#[repr(transparent)]
+pub struct Children(Ref<ChildList>);
+
+#[staged]
+impl Children {
+    /// How many children there are.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        // SAFETY: the count never changes.
+        unsafe { load_immutable(self.count_address()) }
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The child at `index`, if there is one.
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> Option<&Child> {
+        // SAFETY: the children follow their count.
+        if index < self.len() { Some(unsafe { reinterpret(self.count_address() + 8 + index * 8) }) } else { None }
+    }
+
+    #[inline(always)]
+    fn count_address(&self) -> usize {
+        // SAFETY: it is a reference to its list.
+        address_of(&unsafe { reinterpret::<_, &Ref<ChildList>>(self) }.get().count)
+    }
+}
+
+impl Children {
+    /// The children, for plain Rust.
+    pub fn as_slice(&self) -> &[Child] {
+        self.0.get().count.children()
+    }
+}
+
+/// The state of a staged `for` loop over [`Children`].
+#[derive(Clone, Copy, Staged)]
+pub struct ChildIterator<'v> {
+    children: &'v Children,
+    next: Unrolled,
+}
+
+#[staged]
+impl<'v> Iterate for &'v Children {
+    type Iterator = ChildIterator<'v>;
+
+    #[inline(always)]
+    fn iterate(self) -> ChildIterator<'v> {
+        ChildIterator { children: self, next: Unrolled(0) }
+    }
+}
+
+#[staged]
+impl<'v> Next for ChildIterator<'v> {
+    type Item = &'v Child;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<&'v Child> {
+        let index = self.next.0;
+        self.next = Unrolled(index + 1);
+        self.children.get(index as usize)
+    }
+}
+
+// SAFETY: it refers to a list, which traces the children.
+unsafe impl Stored for Children {
+    type Init<'v> = Vec<&'v Node>;
+
+    unsafe fn store<'v>(cx: &'v Cx, nodes: Vec<&'v Node>) -> Children {
+        // SAFETY: the header is right, every child is written, and the caller puts the result in the heap.
+        unsafe {
+            let list = ChildList { __header: Header::new(ChildList::CLASS), count: Count(nodes.len()) };
+            let list = cx.place_with_tail(list, nodes.len() * 8);
+            let children = ptr::with_exposed_provenance_mut::<Child>(address_of(&list.count) + 8);
+            nodes.into_iter().enumerate().for_each(|(index, node)| children.add(index).write(Child::store(cx, node)));
+            Children(Ref::store(cx, list))
+        }
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        self.0.trace(tracer);
+    }
+}
+
+// SAFETY: it visits each child.
+unsafe impl NodeField for Children {
+    fn visit_children<'a>(&'a self, visit: &mut dyn FnMut(&'a Child)) {
+        self.as_slice().iter().for_each(visit);
+    }
+
+    unsafe fn replicate(&self, cx: &Cx) -> Children {
+        // SAFETY: the caller puts it in the heap.
+        unsafe { Children::store(cx, self.as_slice().iter().map(|child| child.get(cx)).collect()) }
+    }
+}

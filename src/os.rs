@@ -1,0 +1,90 @@
+//! Everything that depends on the operating system or names a processor register.
+
+use std::io;
+use std::ptr::{self, NonNull};
+
+use rustix::mm::{self, MapFlags, MprotectFlags, ProtFlags};
+
+/// Machine code in pages of its own, which are never writable and executable at once.
+pub(crate) struct Executable {
+    start: NonNull<u8>,
+    len: usize,
+}
+
+// SAFETY: the pages are immutable, and owned.
+unsafe impl Send for Executable {}
+// SAFETY: as above.
+unsafe impl Sync for Executable {}
+
+impl Executable {
+    pub fn new(code: &[u8]) -> io::Result<Executable> {
+        let writable = ProtFlags::READ | ProtFlags::WRITE;
+        // SAFETY: this maps fresh pages, fills them and changes their protection; nothing else has them yet.
+        unsafe {
+            let start = mm::mmap_anonymous(ptr::null_mut(), code.len(), writable, MapFlags::PRIVATE)?;
+            let pages = Executable { start: NonNull::new_unchecked(start.cast()), len: code.len() };
+            pages.start.as_ptr().copy_from_nonoverlapping(code.as_ptr(), code.len());
+            mm::mprotect(start, code.len(), MprotectFlags::READ | MprotectFlags::EXEC)?;
+            Ok(pages)
+        }
+    }
+
+    pub fn addresses(&self) -> std::ops::Range<usize> {
+        let start = self.start.as_ptr().expose_provenance();
+        start..start + self.len
+    }
+}
+
+impl Drop for Executable {
+    fn drop(&mut self) {
+        // SAFETY: we mapped these pages, and the owner guarantees that no thread runs in them.
+        // Unmapping fails only if the process is out of mappings, and then the pages just stay.
+        let _ = unsafe { mm::munmap(self.start.as_ptr().cast(), self.len) };
+    }
+}
+
+/// The size of the machine's memory, in bytes.
+pub(crate) fn physical_memory() -> usize {
+    let info = rustix::system::sysinfo();
+    info.totalram as usize * info.mem_unit as usize
+}
+
+/// The current stack pointer.
+#[inline(always)]
+pub(crate) fn stack_pointer() -> usize {
+    let pointer;
+    // SAFETY: this only reads a register.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("mov {}, rsp", out(reg) pointer, options(nomem, nostack, pure, preserves_flags));
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("mov {}, sp", out(reg) pointer, options(nomem, nostack, pure, preserves_flags));
+    }
+    pointer
+}
+
+/// Calls `f` with an address above which the stack holds every word that its callers have, those in
+/// registers too.
+#[inline(never)]
+pub(crate) fn with_registers_on_stack<R>(f: impl FnOnce(usize) -> R) -> R {
+    let mut saved = [0usize; 20];
+    // SAFETY: this stores the callee-saved registers into `saved`, which has room for them.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!(
+            "mov [rax], rbx", "mov [rax + 8], rbp", "mov [rax + 16], r12",
+            "mov [rax + 24], r13", "mov [rax + 32], r14", "mov [rax + 40], r15",
+            in("rax") saved.as_mut_ptr(), options(nostack, preserves_flags),
+        );
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!(
+            "stp x19, x20, [x0]", "stp x21, x22, [x0, 16]", "stp x23, x24, [x0, 32]",
+            "stp x25, x26, [x0, 48]", "stp x27, x28, [x0, 64]", "str x29, [x0, 80]",
+            "stp d8, d9, [x0, 96]", "stp d10, d11, [x0, 112]", "stp d12, d13, [x0, 128]", "stp d14, d15, [x0, 144]",
+            in("x0") saved.as_mut_ptr(), options(nostack, preserves_flags),
+        );
+    }
+    let result = f(saved.as_ptr().expose_provenance());
+    std::hint::black_box(&saved);
+    result
+}
