@@ -3,8 +3,12 @@ extern crate self as lagotto;
 
 mod assumption;
 mod context;
+mod engine;
 mod heap;
+mod jit;
 mod node;
+#[cfg(feature = "launcher")]
+pub mod launcher;
 pub mod nodes;
 mod object;
 mod os;
@@ -15,6 +19,7 @@ mod word;
 
 pub use assumption::{Assumption, BranchProfile, ConditionProfile, CyclicAssumption, Stable, ValueProfile};
 pub use context::{Cx, Dump, Options, Statistics, Streams};
+pub use engine::{Context, Language};
 pub use heap::{HeapType, Managed};
 pub use lagotto_macros::{Staged, boundary, heap, node, part, specialize, staged};
 pub use node::{

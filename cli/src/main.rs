@@ -1,3 +1,5 @@
 //! The `lagotto` launcher.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    lagotto::launcher::main(&[&lagotto_sl::SimpleLanguage])
+}

@@ -69,7 +69,7 @@ impl ValueProfile {
         let seen = self.seen.get(cx);
         if seen == 1 {
             let only = self.only.get(cx);
-            if only.is(value) {
+            if value.is(only) {
                 return only;
             }
         }

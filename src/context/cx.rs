@@ -1,6 +1,7 @@
 //! The handle through which a thread uses its context.
 
-use std::marker::PhantomData;
+use std::cell::UnsafeCell;
+use std::marker::{PhantomData, PhantomPinned};
 use std::ptr;
 use std::sync::OnceLock;
 
@@ -20,8 +21,10 @@ use crate::stage::types::Type;
 /// is needed. Staged code needs none.
 #[repr(C)]
 pub struct Cx {
-    /// It has no bytes: its address is that of its thread's state.
-    thread: PhantomData<*const Thread>,
+    /// It has no bytes: its address is that of its thread's state. The cell and the pin tell rustc
+    /// that this state changes behind any reference to it.
+    thread: UnsafeCell<PhantomData<*const Thread>>,
+    aliased: PhantomPinned,
 }
 
 /// Wraps an author's state, which the collector has no need to see.

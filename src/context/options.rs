@@ -46,7 +46,7 @@ impl Default for Options {
             trace_gc: false,
             dump: Vec::new(),
             max_heap: crate::os::physical_memory() / 2,
-            max_stack: 256 << 20,
+            max_stack: 128 << 20,
         }
     }
 }

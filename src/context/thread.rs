@@ -16,8 +16,9 @@ use crate::heap::Allocator;
 use crate::os;
 use crate::word::encoding;
 
-/// Stack beyond the limit, for the native code that runs between two checks.
-const STACK_RESERVE: usize = 1 << 20;
+/// Stack beyond the limit, for the native code that runs between two checks: a parser, or the
+/// compiler. Only the pages that are touched take memory.
+const STACK_RESERVE: usize = 16 << 20;
 
 /// The size of the buffer for multiple results.
 pub(crate) const RESULT_WORDS: usize = 10;
@@ -46,7 +47,7 @@ pub(crate) struct Thread {
     pub results: [Cell<u64>; RESULT_WORDS],
     pub(super) allocator: UnsafeCell<Allocator>,
     shared: *const Shared,
-    pub(super) stack: Range<usize>,
+    pub stack: Range<usize>,
     /// The stack pointer, while the thread is parked.
     pub(super) parked_at: Cell<usize>,
     /// Buffers off the stack that the collector scans like it.
@@ -108,10 +109,8 @@ impl Thread {
         os::stack_pointer() < self.limit.load(Ordering::Relaxed)
     }
 
-    /// The bytes of stack left above the limit.
-    #[inline(always)]
-    pub fn stack_room(&self) -> usize {
-        os::stack_pointer().saturating_sub(self.stack_limit())
+    pub fn is_out_of_stack(&self) -> bool {
+        os::stack_pointer() < self.stack_limit()
     }
 
     pub(super) fn request_safepoint(&self) {

@@ -1,5 +1,6 @@
 //! What the collector knows of a cell's type.
 
+use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::mem::needs_drop;
 
@@ -36,8 +37,9 @@ one_word! {
         |word| unsafe { &*std::ptr::with_exposed_provenance(word as usize) };
 }
 
-/// Keeps guest references on their thread, which also keeps them out of other contexts.
-type ThisThread = PhantomData<*const ()>;
+/// Keeps guest references on their thread, which also keeps them out of other contexts. The cell
+/// tells rustc that what follows a header may change behind a shared reference.
+type ThisThread = UnsafeCell<PhantomData<*const ()>>;
 
 /// The first word of every cell. Safe code cannot make one, so it cannot make a heap type either.
 #[repr(C)]
@@ -52,7 +54,7 @@ impl Header {
     /// It must go into a struct of that class, which must go straight into the heap.
     #[inline(always)]
     pub unsafe fn new(class: &'static Class) -> Header {
-        Header { class, thread: PhantomData }
+        Header { class, thread: ThisThread::default() }
     }
 }
 
@@ -65,7 +67,7 @@ impl Embedded {
     /// What holds it must go straight into the heap.
     #[inline(always)]
     pub unsafe fn new() -> Embedded {
-        Embedded(PhantomData)
+        Embedded(ThisThread::default())
     }
 }
 

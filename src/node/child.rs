@@ -42,10 +42,13 @@ impl Child {
 }
 
 impl Child {
-    pub(super) fn adopt(&self) {
+    pub(super) fn current(&self) -> &Node {
         // SAFETY: the field holds a live node.
-        let node: &Node = unsafe { reinterpret(self.0.word()) };
-        node.holder.store(address_of(self), Ordering::Relaxed);
+        unsafe { reinterpret(self.0.word()) }
+    }
+
+    pub(super) fn adopt(&self) {
+        self.current().holder.store(address_of(self), Ordering::Relaxed);
     }
 
     /// Fills the field of a tree that has not run yet.

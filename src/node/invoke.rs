@@ -39,6 +39,12 @@ pub(crate) enum Exit<'v> {
     TailCall(Invocation<'v>),
 }
 
+/// The discriminants of its first variants.
+impl Exit<'_> {
+    pub const RETURN: u64 = 0;
+    pub const THROW: u64 = 1;
+}
+
 /// An [`Exit`] in one word: a value, or a marker. A tail call's invocation is left in a buffer.
 #[derive(Clone, Copy, PartialEq)]
 #[repr(transparent)]

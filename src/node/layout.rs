@@ -62,6 +62,11 @@ impl Slots {
     /// No slots.
     pub const NONE: Slots = Slots { first: Slot::RESULT, count: 0 };
 
+    /// Whether there are none.
+    pub fn is_empty(self) -> bool {
+        self.count == 0
+    }
+
     /// The slots from `first` to `last`, both included.
     pub fn from_to(first: Slot, last: Slot) -> Slots {
         Slots { first, count: (last.0 + 1).saturating_sub(first.0) }
@@ -112,9 +117,9 @@ impl FrameLayout {
         Slot::RESULT.plus(1 + index)
     }
 
-    /// The last slot called `name`, if there is one.
+    /// The first slot called `name`, if there is one.
     pub fn find(&self, name: &str) -> Option<Slot> {
-        self.names.iter().rposition(|slot| slot.as_deref() == Some(name)).map(|index| Slot(index as u32))
+        self.names.iter().position(|slot| slot.as_deref() == Some(name)).map(|index| Slot(index as u32))
     }
 
     /// A new slot for the local `name`.

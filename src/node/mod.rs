@@ -27,7 +27,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 pub(crate) use invoke::{Exit, Invocation, Outcome, interpret};
 pub use invoke::{CallSite, call};
-pub use child::{Child, ChildIterator, Children};
+pub use child::{Child, Children};
 pub use error::{Caught, ErrorKind, GuestError, TraceEntry};
 pub use field::{NodeField, Showable, Shown, Unshowable};
 pub use flow::{Flow, IntoFlow, Thrown, Unwind};

@@ -53,7 +53,7 @@ impl<'v> Activation<'v, '_> {
         })
     }
 
-    /// The slot of the last local called `name`, assigned or not.
+    /// The slot of the first local called `name`, assigned or not.
     pub fn find_local(&self, name: &str) -> Option<Slot> {
         self.target.layout().find(name)
     }

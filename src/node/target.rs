@@ -90,6 +90,11 @@ impl Target {
         self.body.get(cx)
     }
 
+    /// As [`Target::body`], for a caller that reaches no safepoint while it has the node.
+    pub(crate) fn root(&self) -> &Node {
+        self.body.current()
+    }
+
     /// The position of `node`, which is in this function.
     pub fn position_of(&self, node: &Node) -> Option<Position> {
         Some(Position::new(self.source()?, node.span()?))

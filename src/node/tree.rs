@@ -1,7 +1,5 @@
 //! Walking, cloning and printing trees. None of it recurses, so a tree may be of any depth.
 
-use std::fmt::Write;
-
 use super::{Child, Node};
 use crate::context::Cx;
 
@@ -56,7 +54,7 @@ impl Node {
             if !node.class().cases.is_empty() {
                 text = text + " " + &node.active_cases();
             }
-            let mut field = |name: &str, value: &dyn std::fmt::Debug| drop(write!(text, " {name}={value:?}"));
+            let mut field = |name: &str, value: &dyn std::fmt::Debug| text += &format!(" {name}={value:?}");
             // SAFETY: the function is that of the node's own class.
             unsafe { (node.class().describe_fields)(node, &mut field) };
             text.push('\n');

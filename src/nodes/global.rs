@@ -41,7 +41,7 @@ impl Global {
     pub fn set(&self, cx: &Cx, value: Value) {
         if self.varies.get(cx) {
             self.value.set(cx, value);
-        } else if !self.constant.get(cx).is(value) {
+        } else if !value.is(self.constant.get(cx)) {
             deoptimize();
             self.change_constant(cx, value);
         }

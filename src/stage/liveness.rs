@@ -28,9 +28,11 @@ impl RegSet {
     }
 
     /// Steps backwards over `instr`, and says whether it is needed.
-    fn step_over(&mut self, instr: &Instr) -> bool {
+    fn step_over(&mut self, instr: &Instr, kinds: &[WordKind]) -> bool {
         let has_effect = matches!(instr, Instr::Store { .. } | Instr::Access { .. });
-        let needed = has_effect || instr.writes().iter().any(|&reg| self.contains(reg));
+        // A counter makes its loop unroll even if nothing else reads it.
+        let is_needed = |&reg: &Reg| self.contains(reg) || kinds[reg.index()] == WordKind::Unrolled;
+        let needed = has_effect || instr.writes().iter().any(is_needed);
         if needed {
             self.step(instr.writes(), instr.reads());
         }
@@ -67,7 +69,7 @@ pub(super) fn analyze(body: &mut Body) {
         for (index, block) in body.blocks.iter_mut().enumerate().rev() {
             let mut live = at_terminator(&mut block.terminator, &at_start);
             for instr in block.instrs.iter().rev() {
-                live.step_over(instr);
+                live.step_over(instr, &body.registers);
             }
             changed |= live != at_start[index];
             at_start[index] = live;
@@ -78,7 +80,7 @@ pub(super) fn analyze(body: &mut Body) {
         let mut live = at_terminator(&mut block.terminator, &at_start);
         block.live_at_terminator = live.to_vec();
         block.instrs.reverse();
-        block.instrs.retain(|instr| live.step_over(instr));
+        block.instrs.retain(|instr| live.step_over(instr, &body.registers));
         block.instrs.reverse();
         block.live_at_start = live.to_vec();
     }

@@ -28,7 +28,7 @@ pub use values::Values;
 use crate::context::Cx;
 use crate::heap::{Header, HeapType};
 use crate::stage::body::Intrinsic;
-use crate::stage::library::{FloatMethods as _, OptionMethods as _};
+use crate::stage::library::FloatMethods as _;
 use crate::stage::portable::one_word;
 use crate::stage::types::{Type, WordKind};
 use crate::word::{Boxed, Op, encoding};
@@ -56,6 +56,9 @@ pub(crate) struct WideInt {
 pub(crate) struct WideFloat {
     bits: u64,
 }
+
+/// The offset of the number in both.
+pub(crate) const WIDE_PAYLOAD: usize = std::mem::offset_of!(WideInt, int);
 
 impl<'v> Value<'v> {
     /// Nothing.
@@ -154,12 +157,15 @@ impl<'v> Value<'v> {
 
     /// Whether the two are the same reference, the same immediate, or numbers with the same bits.
     pub fn is(self, other: Value) -> bool {
-        if let Some(int) = self.as_int() {
-            matches!(other.as_int(), Some(other) if int == other)
-        } else if let Some(float) = self.as_float() {
-            matches!(other.as_float(), Some(other) if float.to_bits() == other.to_bits())
+        // `other` decides, since it is more often a constant.
+        if let Some(int) = other.as_int() {
+            matches!(self.as_int(), Some(own) if own == int)
+        } else if let Some(float) = other.as_float() {
+            matches!(self.as_float(), Some(own) if own.to_bits() == float.to_bits())
+        } else if other.is_nil() {
+            self.is_nil()
         } else {
-            self.word() == other.word() || (self.is_nil() && other.is_nil())
+            self.word() == other.word()
         }
     }
 

@@ -170,7 +170,9 @@ impl Op {
             Op::Select => c,
             Op::Float(op, precision) => op.evaluate(precision, a, b),
             Op::Cast(from, to) => from.cast(a, to),
-            Op::ToBits(_) | Op::FromBits(_) => a,
+            // The upper half of a word that holds an `f32` may be anything.
+            Op::ToBits(Precision::Single) => Scalar::U32.extend(a),
+            Op::ToBits(Precision::Double) | Op::FromBits(_) => a,
             Op::IsReference => encoding::is_reference(a).into(),
             Op::Is(Boxed::Bool) => encoding::is_bool(a).into(),
             Op::Is(_) if encoding::is_reference(a) => return None,

@@ -1,0 +1,104 @@
+//! The command line, for any set of languages.
+//!
+//! ```no_run
+//! # fn run(my_language: &dyn lagotto::Language) -> std::process::ExitCode {
+//! lagotto::launcher::main(&[my_language])
+//! # }
+//! ```
+
+mod arguments;
+mod repl;
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::{fs, io, thread};
+
+use arguments::Arguments;
+use clap::Parser;
+
+use crate::{Context, ErrorKind, GuestError, Language, Source};
+
+const GUEST_ERROR: u8 = 1;
+const WRONG_USAGE: u8 = 2;
+const TIMED_OUT: u8 = 124;
+
+/// The arguments that follow the program on the command line. A language finds them with
+/// [`Cx::local`](crate::Cx::local).
+#[derive(Default)]
+pub struct ProgramArguments(pub Vec<String>);
+
+/// Does what the process's arguments say, and returns its exit status.
+pub fn main(languages: &[&dyn Language]) -> ExitCode {
+    ExitCode::from(launch(&Arguments::parse(), languages).unwrap_or_else(|problem| {
+        eprintln!("error: {problem}");
+        WRONG_USAGE
+    }))
+}
+
+fn launch(arguments: &Arguments, languages: &[&dyn Language]) -> Result<u8, String> {
+    let (file, rest) = arguments.file_and_rest();
+    let language = choose(languages, arguments.language.as_deref(), file)?;
+    let source = match (&arguments.eval, file) {
+        (Some(code), _) => Some(Source::new("<command line>", code)),
+        (None, Some(file)) => Some(read(file)?),
+        (None, None) => None,
+    };
+
+    let context = Context::new(arguments.options());
+    if !rest.is_empty() {
+        let passed = context.enter(|cx| {
+ cx.local(|| ProgramArguments(rest.to_vec()));
+ Ok(()) });
+        passed.map_err(|error| error.to_string())?;
+    }
+    if let Some(timeout) = arguments.timeout {
+        let context = context.clone();
+        thread::spawn(move || {
+            thread::sleep(timeout);
+            // It reaches only threads that are inside, so it is repeated for whatever enters next.
+            loop {
+                context.time_out();
+                thread::sleep(std::time::Duration::from_millis(5));
+            }
+        });
+    }
+    let status = match source {
+        Some(source) => context.run(language, &source).map_or_else(|error| report(&error), |_| 0),
+        None => repl::run(&context, language).map_err(|error| format!("cannot read from the terminal: {error}"))?,
+    };
+
+    if let Some(path) = &arguments.stats_json {
+        let counters = context.statistics().counters().map(|(name, count)| (name.to_owned(), count.into())).collect();
+        let json = format!("{:#}\n", serde_json::Value::Object(counters));
+        fs::write(path, json).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+    }
+    // The process is ending, and gives its memory back faster than a sweep would.
+    std::mem::forget(context);
+    Ok(status)
+}
+
+fn choose<'a>(languages: &[&'a dyn Language], named: Option<&str>, file: Option<&str>) -> Result<&'a dyn Language, String> {
+    let find = |name: &str| languages.iter().copied().find(|language| language.name() == name);
+    let known = || languages.iter().map(|language| language.name()).collect::<Vec<_>>().join(", ");
+    let extension = file.and_then(|file| Path::new(file).extension()?.to_str());
+    match (named, extension, languages) {
+        (Some(name), ..) => find(name).ok_or_else(|| format!("there is no language `{name}`; there are: {}", known())),
+        (None, None, &[only]) => Ok(only),
+        (None, extension, _) => extension.and_then(find).ok_or_else(|| format!("choose a language with --language: {}", known())),
+    }
+}
+
+fn read(file: &str) -> Result<Arc<Source>, String> {
+    let (name, text) = if file == "-" { ("<stdin>", io::read_to_string(io::stdin())) } else { (file, fs::read_to_string(file)) };
+    Ok(Source::new(name, text.map_err(|error| format!("cannot read {name}: {error}"))?))
+}
+
+/// Shows `error`, and returns the exit status for it.
+fn report(error: &GuestError) -> u8 {
+    if let ErrorKind::Exit(status) = error.kind() {
+        return status as u8;
+    }
+    eprintln!("{}", error.report());
+    if error.kind() == ErrorKind::TimedOut { TIMED_OUT } else { GUEST_ERROR }
+}
