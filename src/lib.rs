@@ -6,9 +6,9 @@ mod context;
 mod engine;
 mod heap;
 mod jit;
-mod node;
 #[cfg(feature = "launcher")]
 pub mod launcher;
+mod node;
 pub mod nodes;
 mod object;
 mod os;
@@ -23,8 +23,9 @@ pub use engine::{Context, Language};
 pub use heap::{HeapType, Managed};
 pub use lagotto_macros::{Staged, boundary, heap, node, part, specialize, staged};
 pub use node::{
-    Activation, CallSite, Caught, Child, Children, ErrorKind, Execute, Flow, Frame, FrameLayout, GuestError, IntoFlow,
-    ListSlot, LoopSite, Node, NodeMethods, NodeType, Slot, Slots, TailCallSlot, Target, Thrown, TraceEntry, Unwind, call, poll,
+    Activation, CallSite, Caught, Child, Children, ErrorKind, Execute, Flow, Frame, FrameLayout, GuestError,
+    IntoFlow, ListSlot, LoopSite, Node, NodeMethods, NodeType, Slot, Slots, TailCallSlot, Target, Thrown,
+    TraceEntry, Unwind, call, poll,
 };
 pub use object::{Object, Property, Shape, Str, Table};
 pub use source::{Position, Source, Span, SyntaxError};
@@ -35,10 +36,11 @@ pub use value::{Array, Field, FromValue, Host, HostData, IntoValue, Kind, Ref, R
 pub mod prelude {
     pub use crate::stage::library::{FloatMethods, IntegerMethods, OptionMethods, ResultMethods};
     pub use crate::{
-        Array, Assumption, BranchProfile, CallSite, Caught, Child, Children, ConditionProfile, Cx, CyclicAssumption, Execute,
-        Field, Flow, Frame, FrameLayout, FromValue, Host, HostData, IntoValue, Label, ListSlot, LoopSite, Node, NodeMethods, Object,
-        Property, Ref, Root, Shape, Slot, Slots, Stable, Staged, Str, Table, TailCallSlot, Target, Thrown, Unwind, Value,
-        ValueProfile, Values, boundary, deoptimize, heap, node, part, poll, same, specialize, staged, unrolled,
+        Array, Assumption, BranchProfile, CallSite, Caught, Child, Children, ConditionProfile, Cx,
+        CyclicAssumption, Execute, Field, Flow, Frame, FrameLayout, FromValue, Host, HostData, IntoValue,
+        Label, ListSlot, LoopSite, Node, NodeMethods, Object, Property, Ref, Root, Shape, Slot, Slots,
+        Stable, Staged, Str, Table, TailCallSlot, Target, Thrown, Unwind, Value, ValueProfile, Values,
+        boundary, deoptimize, heap, node, part, poll, same, specialize, staged, unrolled,
     };
 }
 

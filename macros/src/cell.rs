@@ -56,7 +56,10 @@ impl Cell {
     fn parse(mut item: ItemStruct, role: Role) -> Result<Cell> {
         let p = private();
         if let Some(lifetime) = item.generics.lifetimes().next() {
-            return Err(Error::new_spanned(lifetime, "a heap type has no lifetime: hold references in a `Ref` or `Field`"));
+            return Err(Error::new_spanned(
+                lifetime,
+                "a heap type has no lifetime: hold references in a `Ref` or `Field`",
+            ));
         }
         if role == Role::Heap && !item.generics.params.is_empty() {
             return Err(Error::new_spanned(&item.generics, "a `#[heap]` type cannot be generic"));
@@ -69,7 +72,8 @@ impl Cell {
         };
         let mut fields = Vec::new();
         for field in &mut named.named {
-            let fresh = field.attrs.extract_if(.., |attribute| attribute.path().is_ident("fresh")).count() > 0;
+            let fresh =
+                field.attrs.extract_if(.., |attribute| attribute.path().is_ident("fresh")).count() > 0;
             let name = field.ident.clone().expect("the fields are named");
             fields.push(Field { name, ty: field.ty.clone(), fresh: fresh || role == Role::Part });
         }
@@ -107,7 +111,8 @@ impl Cell {
         let p = private();
         let given = self.fields.iter().filter(|field| !field.fresh);
         let parameters = given.map(|Field { name, ty, .. }| quote!(#name: <#ty as #p::Stored>::Init<'v>));
-        let literal = self.literal(header, |Field { name, ty, .. }| quote!(<#ty as #p::Stored>::store(cx, #name)));
+        let literal =
+            self.literal(header, |Field { name, ty, .. }| quote!(<#ty as #p::Stored>::store(cx, #name)));
         (quote!(cx: &'v #p::Cx, #(#parameters),*), literal)
     }
 
@@ -128,18 +133,26 @@ impl Cell {
         let (parameters, literal) = self.constructor(quote!(#p::Header::new(<Self as #p::HeapType>::CLASS)));
         let managed = self.implement(quote!(unsafe impl), quote!(#p::Managed), self.trace());
         let label = ty.to_string();
-        let class = self.implement(quote!(unsafe impl), quote!(#p::HeapType), quote! {
-            const CLASS: &'static #p::Class = {
-                static CLASS: #p::Class = #p::Class::of::<#ty>(#label);
-                &CLASS
-            };
-        });
-        let alloc = self.implement(quote!(impl), quote!(), quote! {
-            #[inline]
-            fn alloc<'v>(#parameters) -> &'v Self {
-                unsafe { cx.place(#literal) }
-            }
-        });
+        let class = self.implement(
+            quote!(unsafe impl),
+            quote!(#p::HeapType),
+            quote! {
+                const CLASS: &'static #p::Class = {
+                    static CLASS: #p::Class = #p::Class::of::<#ty>(#label);
+                    &CLASS
+                };
+            },
+        );
+        let alloc = self.implement(
+            quote!(impl),
+            quote!(),
+            quote! {
+                #[inline]
+                fn alloc<'v>(#parameters) -> &'v Self {
+                    unsafe { cx.place(#literal) }
+                }
+            },
+        );
         quote!(#managed #class #alloc)
     }
 
@@ -147,56 +160,74 @@ impl Cell {
         let (p, visibility, names) = (private(), &self.item.vis, self.names());
         let header = quote!(#p::Node::header::<Self>());
         let (parameters, literal) = self.constructor(header.clone());
-        let copy = self.literal(header, |Field { name, .. }| quote!(#p::NodeField::replicate(&self.#name, cx)));
+        let copy =
+            self.literal(header, |Field { name, .. }| quote!(#p::NodeField::replicate(&self.#name, cx)));
         let managed = self.implement(quote!(unsafe impl), quote!(#p::Managed), self.trace());
         let (label, visit_children) = (self.item.ident.to_string(), self.visit_children());
         let labels = names.iter().map(ToString::to_string);
-        let class = self.implement(quote!(unsafe impl), quote!(#p::NodeType), quote! {
-            const CLASS: &'static #p::NodeClass = {
-                use #p::Unspecialized as _;
-                &#p::NodeClass::of::<Self>(#label, Self::__CASES)
-            };
+        let class = self.implement(
+            quote!(unsafe impl),
+            quote!(#p::NodeType),
+            quote! {
+                const CLASS: &'static #p::NodeClass = {
+                    use #p::Unspecialized as _;
+                    &#p::NodeClass::of::<Self>(#label, Self::__CASES)
+                };
 
-            #visit_children
+                #visit_children
 
-            fn describe_fields(&self, describe: &mut dyn FnMut(&str, &dyn ::core::fmt::Debug)) {
-                use #p::{Showable as _, Unshowable as _};
-                #((&#p::Shown(&self.#names)).show(#labels, describe);)*
-            }
+                fn describe_fields(&self, describe: &mut dyn FnMut(&str, &dyn ::core::fmt::Debug)) {
+                    use #p::{Showable as _, Unshowable as _};
+                    #((&#p::Shown(&self.#names)).show(#labels, describe);)*
+                }
 
-            unsafe fn replicate(&self, cx: &#p::Cx) -> Self {
-                unsafe { #copy }
-            }
-        });
-        let new = self.implement(quote!(impl), quote!(), quote! {
-            /// Allocates the node from its fields, less the `#[fresh]` ones.
-            #visibility fn new<'v>(#parameters) -> &'v #p::Node {
-                unsafe { #p::Node::place(cx, #literal) }
-            }
-        });
+                unsafe fn replicate(&self, cx: &#p::Cx) -> Self {
+                    unsafe { #copy }
+                }
+            },
+        );
+        let new = self.implement(
+            quote!(impl),
+            quote!(),
+            quote! {
+                /// Allocates the node from its fields, less the `#[fresh]` ones.
+                #visibility fn new<'v>(#parameters) -> &'v #p::Node {
+                    unsafe { #p::Node::place(cx, #literal) }
+                }
+            },
+        );
         quote!(#managed #class #new)
     }
 
     fn part(&self) -> TokenStream {
         let p = private();
-        let literal = self.literal(quote!(#p::Embedded::new()), |_| unreachable!("every field of a part is fresh"));
+        let literal =
+            self.literal(quote!(#p::Embedded::new()), |_| unreachable!("every field of a part is fresh"));
         let trace = self.trace();
-        let stored = self.implement(quote!(unsafe impl), quote!(#p::Stored), quote! {
-            type Init<'v> = ();
+        let stored = self.implement(
+            quote!(unsafe impl),
+            quote!(#p::Stored),
+            quote! {
+                type Init<'v> = ();
 
-            unsafe fn store(_: &#p::Cx, (): ()) -> Self {
-                unsafe { #p::Fresh::fresh() }
-            }
+                unsafe fn store(_: &#p::Cx, (): ()) -> Self {
+                    unsafe { #p::Fresh::fresh() }
+                }
 
-            #trace
-        });
+                #trace
+            },
+        );
         let fresh = quote!(unsafe fn fresh() -> Self { unsafe { #literal } });
         let fresh = self.implement(quote!(unsafe impl), quote!(#p::Fresh), fresh);
-        let field = self.implement(quote!(unsafe impl), quote!(#p::NodeField), quote! {
-            unsafe fn replicate(&self, _: &#p::Cx) -> Self {
-                unsafe { #p::Fresh::fresh() }
-            }
-        });
+        let field = self.implement(
+            quote!(unsafe impl),
+            quote!(#p::NodeField),
+            quote! {
+                unsafe fn replicate(&self, _: &#p::Cx) -> Self {
+                    unsafe { #p::Fresh::fresh() }
+                }
+            },
+        );
         quote!(#stored #fresh #field)
     }
 }

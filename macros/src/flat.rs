@@ -37,14 +37,24 @@ pub fn derive(input: &DeriveInput, home: Home) -> Result<TokenStream> {
     let forms: Vec<_> = match &input.data {
         Data::Struct(data) => vec![Form { path: quote!(Self), name: name.to_string(), fields: &data.fields }],
         Data::Enum(data) if !data.variants.is_empty() => (data.variants.iter())
-            .map(|syn::Variant { ident, fields, .. }| Form { path: quote!(Self::#ident), name: ident.to_string(), fields })
+            .map(|syn::Variant { ident, fields, .. }| Form {
+                path: quote!(Self::#ident),
+                name: ident.to_string(),
+                fields,
+            })
             .collect(),
-        _ => return Err(Error::new_spanned(name, "only structs, and enums with variants, can derive `Staged`")),
+        _ => {
+            return Err(Error::new_spanned(
+                name,
+                "only structs, and enums with variants, can derive `Staged`",
+            ));
+        }
     };
     let is_enum = matches!(input.data, Data::Enum(_));
 
     let described = forms.iter().map(|Form { name, fields, .. }| {
-        let (names, types) = (fields.members().map(|member| member_name(&member)), fields.iter().map(|f| &f.ty));
+        let (names, types) =
+            (fields.members().map(|member| member_name(&member)), fields.iter().map(|f| &f.ty));
         let fields = quote!(&[#((#names, <#types as #p::Staged>::ty())),*]);
         if is_enum { quote!((#name, #fields)) } else { fields }
     });
@@ -75,7 +85,8 @@ pub fn derive(input: &DeriveInput, home: Home) -> Result<TokenStream> {
     }
     let discriminant = if is_enum { quote!(words.read()) } else { quote!(0) };
 
-    let (staged, portable) = (bounded(&input.generics, quote!(#p::Staged)), bounded(&input.generics, quote!(#p::Portable)));
+    let (staged, portable) =
+        (bounded(&input.generics, quote!(#p::Staged)), bounded(&input.generics, quote!(#p::Portable)));
     let (staged, portable) = (staged.split_for_impl().0, portable.split_for_impl().0);
     let (plain, arguments, clause) = input.generics.split_for_impl();
     let guard = (home == Home::Local)

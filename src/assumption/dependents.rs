@@ -50,7 +50,12 @@ impl Dependents {
     /// # Safety
     ///
     /// The fields are in live cells, which `dependent` keeps alive while it is valid.
-    pub unsafe fn register(&self, folded: &[Folded], dependent: &Arc<dyn Dependent>, install: impl FnOnce()) -> bool {
+    pub unsafe fn register(
+        &self,
+        folded: &[Folded],
+        dependent: &Arc<dyn Dependent>,
+        install: impl FnOnce(),
+    ) -> bool {
         let mut table = self.0.lock();
         // SAFETY: the caller vouches for the fields.
         if folded.iter().any(|field| unsafe { atomic(field.address) }.load(Ordering::Acquire) != field.word) {
@@ -87,7 +92,14 @@ impl Dependents {
     }
 
     /// Changes `field` from `old` to `new`, unless it holds something else by then.
-    pub(super) fn exchange(&self, cx: &Cx, field: &AtomicU64, old: u64, new: u64, cause: &dyn Display) -> bool {
+    pub(super) fn exchange(
+        &self,
+        cx: &Cx,
+        field: &AtomicU64,
+        old: u64,
+        new: u64,
+        cause: &dyn Display,
+    ) -> bool {
         let mut evicted = None;
         loop {
             let mut table = self.0.lock();

@@ -47,7 +47,12 @@ impl Stable<bool> {
 impl<K: Kind> Stable<K> {
     /// Atomically replaces the contents by what `change` makes of them, and returns the old ones.
     /// `change` may run more than once. Traces give `cause` as the reason for discarding code.
-    pub fn update<'v>(&self, cx: &'v Cx, cause: &dyn Display, change: impl Fn(K::Of<'v>) -> K::Of<'v>) -> K::Of<'v> {
+    pub fn update<'v>(
+        &self,
+        cx: &'v Cx,
+        cause: &dyn Display,
+        change: impl Fn(K::Of<'v>) -> K::Of<'v>,
+    ) -> K::Of<'v> {
         let dependents = cx.shared().service::<Dependents>();
         loop {
             let word = self.word();

@@ -47,7 +47,10 @@ struct State {
 
 impl State {
     fn member(&mut self, thread: &Thread) -> &mut Member {
-        self.members.iter_mut().find(|member| std::ptr::eq(member.thread, thread)).expect("the thread has joined")
+        self.members
+            .iter_mut()
+            .find(|member| std::ptr::eq(member.thread, thread))
+            .expect("the thread has joined")
     }
 
     fn request_safepoints(&self) {
@@ -107,7 +110,9 @@ impl Rendezvous {
             return;
         }
         state.request_safepoints();
-        self.changed.wait_while(&mut state, |state| state.members.iter().any(|member| member.status != Status::Parked));
+        self.changed.wait_while(&mut state, |state| {
+            state.members.iter().any(|member| member.status != Status::Parked)
+        });
         work(&state.members.iter().map(Member::thread).collect::<Vec<_>>());
         state.stopping = false;
         self.changed.notify_all();

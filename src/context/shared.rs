@@ -54,7 +54,10 @@ impl Shared {
     /// The context's one `S`, made when it is first asked for.
     pub fn service<S: Service + Default>(&self) -> &S {
         let find = |services: &[Box<dyn Service>]| {
-            services.iter().find_map(|service| (&**service as &dyn Any).downcast_ref::<S>()).map(std::ptr::from_ref)
+            services
+                .iter()
+                .find_map(|service| (&**service as &dyn Any).downcast_ref::<S>())
+                .map(std::ptr::from_ref)
         };
         let mut services = self.services.lock();
         let service = find(&services).unwrap_or_else(|| {

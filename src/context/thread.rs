@@ -70,7 +70,8 @@ impl Thread {
 
     /// Runs `f` inside the context, on a stack whose bounds are known.
     pub fn run<R>(shared: &Shared, f: impl FnOnce(&mut Cx) -> R) -> io::Result<R> {
-        let mut stack = DefaultStack::new(shared.options.max_stack.saturating_add(STACK_RESERVE).min(1 << 46))?;
+        let mut stack =
+            DefaultStack::new(shared.options.max_stack.saturating_add(STACK_RESERVE).min(1 << 46))?;
         let thread = Thread {
             limit: AtomicUsize::new(usize::MAX),
             exit: Cell::new(0),

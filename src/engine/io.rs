@@ -14,7 +14,10 @@ impl Cx {
     /// error at `site`.
     pub fn print(&self, site: &Node, pieces: &[&[u8]]) -> Result<(), Thrown> {
         let mut output = self.shared().output.lock();
-        pieces.iter().try_for_each(|piece| output.write_all(piece)).map_err(|error| self.raise(site, cannot_write(&error)))
+        pieces
+            .iter()
+            .try_for_each(|piece| output.write_all(piece))
+            .map_err(|error| self.raise(site, cannot_write(&error)))
     }
 
     /// Reads a line of the program's input, with its line ending. It is empty at the end.

@@ -58,14 +58,20 @@ impl Context {
     /// error, and leaves the context usable.
     ///
     /// `f` and its result are `Send` so that no guest reference can pass between contexts.
-    pub fn enter<R: Send>(&self, f: impl FnOnce(&mut Cx) -> Result<R, Thrown> + Send) -> Result<R, GuestError> {
+    pub fn enter<R: Send>(
+        &self,
+        f: impl FnOnce(&mut Cx) -> Result<R, Thrown> + Send,
+    ) -> Result<R, GuestError> {
         let internal = |message: String| GuestError::new(ErrorKind::Internal, message, None);
         let run = || Thread::run(&self.0, |cx| f(cx).map_err(|thrown| cx.take_error(thrown)));
         let result = match panic::catch_unwind(AssertUnwindSafe(run)) {
             Ok(Ok(result)) => result,
             Ok(Err(error)) => Err(internal(format!("no memory for the guest's stack: {error}"))),
             Err(payload) => {
-                let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+                let text = payload
+                    .downcast_ref::<String>()
+                    .map(String::as_str)
+                    .or(payload.downcast_ref::<&str>().copied());
                 Err(internal(format!("panic: {}", text.unwrap_or("no message"))))
             }
         };
@@ -76,7 +82,8 @@ impl Context {
     /// Runs a program to its end, with what it has left for then, and returns its result.
     pub fn run(&self, language: &dyn Language, source: &Arc<Source>) -> Result<Root, GuestError> {
         let result = self.enter(|cx| cx.parse(source, |cx| language.parse(cx, source))?.call(cx, &[]));
-        if !matches!(&result, Err(error) if matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::TimedOut)) {
+        if !matches!(&result, Err(error) if matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::TimedOut))
+        {
             let shut_down = self.enter(|cx| language.shut_down(cx));
             return result.and_then(|result| shut_down.map(|()| result));
         }
@@ -120,6 +127,9 @@ impl Cx {
 
     /// Raises an error that a parser found in `source`.
     pub fn raise_syntax_error(&self, source: &Arc<Source>, error: SyntaxError) -> Thrown {
-        self.raise_error(None, GuestError::new(ErrorKind::Syntax, error.message, Some(Position::new(source, error.span))))
+        self.raise_error(
+            None,
+            GuestError::new(ErrorKind::Syntax, error.message, Some(Position::new(source, error.span))),
+        )
     }
 }

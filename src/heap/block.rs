@@ -8,8 +8,10 @@ const GRANULE: usize = 16;
 pub(super) const FIRST_CELL: usize = size_of::<BlockHeader>().next_multiple_of(64);
 
 /// From 128 bytes up, neighbours differ by at most a half.
-const CELL_SIZES: [usize; SizeClass::COUNT] =
-    [16, 32, 48, 64, 80, 96, 112, 128, 160, 192, 256, 320, 384, 512, 640, 768, 1024, 1392, 2000, 2672, 4016, 5360, 8048];
+const CELL_SIZES: [usize; SizeClass::COUNT] = [
+    16, 32, 48, 64, 80, 96, 112, 128, 160, 192, 256, 320, 384, 512, 640, 768, 1024, 1392, 2000, 2672, 4016,
+    5360, 8048,
+];
 
 /// What freed cells are filled with under stress: a reference to nowhere.
 const POISON: u64 = 0x0000_dead_dead_dea0;
@@ -109,7 +111,8 @@ impl Block {
     /// `start` is aligned to [`BLOCK_SIZE`], and has room for the header and the cells.
     pub unsafe fn format(start: usize, cell_size: usize, cells: usize) -> Block {
         let reciprocal = if cells == 1 { 0 } else { (1usize << 32).div_ceil(cell_size) };
-        let header = BlockHeader { cell_size, cells, reciprocal, live: Bitmap::default(), marked: Bitmap::default() };
+        let header =
+            BlockHeader { cell_size, cells, reciprocal, live: Bitmap::default(), marked: Bitmap::default() };
         // SAFETY: the caller vouches for the memory.
         unsafe {
             let block = Block::around(start);
@@ -124,7 +127,9 @@ impl Block {
     #[inline(always)]
     pub unsafe fn around(address: usize) -> Block {
         // SAFETY: blocks are aligned, and not at address zero.
-        Block(unsafe { NonNull::new_unchecked(ptr::with_exposed_provenance_mut(address & !(BLOCK_SIZE - 1))) })
+        Block(unsafe {
+            NonNull::new_unchecked(ptr::with_exposed_provenance_mut(address & !(BLOCK_SIZE - 1)))
+        })
     }
 
     pub fn start(self) -> usize {
@@ -160,7 +165,8 @@ impl Block {
         let header = self.header();
         if poison {
             let (cells, words) = (0..header.cells, header.cell_size / 8);
-            let dead: Vec<_> = cells.filter(|&cell| header.live.get(cell) && !header.marked.get(cell)).collect();
+            let dead: Vec<_> =
+                cells.filter(|&cell| header.live.get(cell) && !header.marked.get(cell)).collect();
             for cell in dead {
                 let start = ptr::with_exposed_provenance_mut(block.address_of(cell));
                 // SAFETY: the cell is dead, and within the block.

@@ -90,7 +90,8 @@ impl Space {
     }
 
     pub(super) fn allocate_large(&mut self, bytes: usize) -> usize {
-        let size = bytes.checked_add(FIRST_CELL).and_then(|size| Layout::from_size_align(size, BLOCK_SIZE).ok());
+        let size =
+            bytes.checked_add(FIRST_CELL).and_then(|size| Layout::from_size_align(size, BLOCK_SIZE).ok());
         let layout = size.expect("a cell larger than the address space");
         // SAFETY: the memory is fresh, aligned and large enough.
         let mut block = unsafe { Block::format(reserve(layout), bytes, 1) };

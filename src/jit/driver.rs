@@ -51,7 +51,8 @@ impl Driver {
     pub fn request(&self, cx: &Cx, unit: Unit, stubs: &'static Stubs) {
         let start = Instant::now();
         let Some(Residual { graph, folded, inlined_calls, nodes }) = evaluate(cx, unit) else { return };
-        let ticket = Ticket { unit: unit.addresses(), folded, nodes, inlined_calls, evaluation: start.elapsed() };
+        let ticket =
+            Ticket { unit: unit.addresses(), folded, nodes, inlined_calls, evaluation: start.elapsed() };
         let options = cx.options();
         if options.dump.contains(&Dump::Ast) {
             let tree = unit.loop_node.unwrap_or(unit.target.root()).tree_text(cx);
@@ -59,7 +60,10 @@ impl Driver {
         }
         let job = Job {
             graph,
-            settings: Settings { speculate: History::of(cx, unit.tier).may_speculate, verify: options.compile_alot },
+            settings: Settings {
+                speculate: History::of(cx, unit.tier).may_speculate,
+                verify: options.compile_alot,
+            },
             own_target: unit.loop_node.is_none().then(|| crate::value::raw::address_of(unit.target) as u64),
             wants_text: options.dump.contains(&Dump::Ir),
             stubs,
@@ -141,7 +145,10 @@ fn install(cx: &Cx, ticket: Ticket, product: Product) {
         Err(reason) => return fail(cx, unit, &reason),
     };
     if shared.options.dump.contains(&Dump::Asm) {
-        shared.log(format_args!("asm of {unit}\n{}", backend::listing(&assembly.bytes[..assembly.instruction_bytes])));
+        shared.log(format_args!(
+            "asm of {unit}\n{}",
+            backend::listing(&assembly.bytes[..assembly.instruction_bytes])
+        ));
     }
     let bytes = assembly.bytes.len();
     // SAFETY: the assembly is that of this unit with these fields folded.

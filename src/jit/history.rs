@@ -33,14 +33,29 @@ pub struct History {
 impl History {
     pub fn of(cx: &Cx, tier: &Tier) -> History {
         let [queued, failed, uninlinable, misled, discards, ..] = tier.history.get(cx).to_le_bytes();
-        History { is_queued: queued != 0, has_failed: failed != 0, may_inline: uninlinable == 0, may_speculate: misled == 0, discards }
+        History {
+            is_queued: queued != 0,
+            has_failed: failed != 0,
+            may_inline: uninlinable == 0,
+            may_speculate: misled == 0,
+            discards,
+        }
     }
 
     pub fn update(cx: &Cx, tier: &Tier, change: impl FnOnce(&mut History)) {
         let mut history = History::of(cx, tier);
         change(&mut history);
         let History { is_queued, has_failed, may_inline, may_speculate, discards } = history;
-        let bytes = [is_queued.into(), has_failed.into(), (!may_inline).into(), (!may_speculate).into(), discards, 0, 0, 0];
+        let bytes = [
+            is_queued.into(),
+            has_failed.into(),
+            (!may_inline).into(),
+            (!may_speculate).into(),
+            discards,
+            0,
+            0,
+            0,
+        ];
         tier.history.set(cx, u64::from_le_bytes(bytes));
     }
 }

@@ -42,7 +42,8 @@ pub(crate) fn start() {
 
 fn jit() -> Option<&'static Jit> {
     static JIT: OnceLock<Option<Jit>> = OnceLock::new();
-    JIT.get_or_init(|| Some(Jit { stubs: backend::IS_HOST.then(|| Stubs::new(&runtime::HELPERS).ok())?? })).as_ref()
+    JIT.get_or_init(|| Some(Jit { stubs: backend::IS_HOST.then(|| Stubs::new(&runtime::HELPERS).ok())?? }))
+        .as_ref()
 }
 
 fn stubs() -> &'static Stubs {
@@ -69,14 +70,20 @@ impl Compiler for Jit {
         self.stubs.interpret
     }
 
-    fn hot_call(&self, cx: &mut Cx, site: *const Node, (target, callee, arguments): (&Target, Value, &Values)) -> Option<Outcome> {
+    fn hot_call(
+        &self,
+        cx: &mut Cx,
+        site: *const Node,
+        (target, callee, arguments): (&Target, Value, &Values),
+    ) -> Option<Outcome> {
         let start = code_for(cx, Unit::function(target))?.start();
         // SAFETY: it is the target's code, and no safepoint has passed.
         Some(unsafe { runtime::call(cx, site, start, &Invocation { target, callee, arguments: *arguments }) })
     }
 
     fn hot_loop<'v>(&self, cx: &'v mut Cx, frame: &Frame, site: &LoopSite, node: &Node) -> Option<Flow<'v>> {
-        let start = code_for(cx, Unit { target: frame.target(), loop_node: Some(node), tier: &site.tier })?.start();
+        let start =
+            code_for(cx, Unit { target: frame.target(), loop_node: Some(node), tier: &site.tier })?.start();
         // The iterations that the code runs are not counted.
         Unit::function(frame.target()).warm(cx, history::HEAT_OF_COMPILED_LOOP);
         // SAFETY: it is the code of this loop in this frame's function, and no safepoint has passed.

@@ -23,7 +23,11 @@ impl<'v> Unit<'v> {
 
     pub fn addresses(self) -> UnitAddresses {
         let node = self.loop_node.map_or(ptr::null(), ptr::from_ref);
-        UnitAddresses([ptr::from_ref(self.target).expose_provenance(), node.expose_provenance(), ptr::from_ref(self.tier).expose_provenance()])
+        UnitAddresses([
+            ptr::from_ref(self.target).expose_provenance(),
+            node.expose_provenance(),
+            ptr::from_ref(self.tier).expose_provenance(),
+        ])
     }
 }
 
@@ -36,7 +40,11 @@ impl UnitAddresses {
         // SAFETY: the caller vouches that they are alive.
         unsafe {
             let loop_node = ptr::with_exposed_provenance::<Node>(node).as_ref();
-            Unit { target: &*ptr::with_exposed_provenance(target), loop_node, tier: &*ptr::with_exposed_provenance(tier) }
+            Unit {
+                target: &*ptr::with_exposed_provenance(target),
+                loop_node,
+                tier: &*ptr::with_exposed_provenance(tier),
+            }
         }
     }
 

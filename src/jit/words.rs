@@ -36,11 +36,22 @@ pub unsafe fn load(address: usize, scalar: Scalar) -> u64 {
 ///
 /// The arguments are those of a call to it in a body, and are kept alive by the caller. `frame` is
 /// the current one if the function takes it.
-pub unsafe fn call_native(thread: &Thread, frame: *const Frame, native: Native, arguments: &[u64], results: usize) -> Words {
+pub unsafe fn call_native(
+    thread: &Thread,
+    frame: *const Frame,
+    native: Native,
+    arguments: &[u64],
+    results: usize,
+) -> Words {
     let mut words: Words = smallvec![0; arguments.len().max(results)];
     words[..arguments.len()].copy_from_slice(arguments);
     // SAFETY: the caller vouches for the arguments, and the buffer has room for the results.
-    unsafe { (native.shim)(Ambient { thread: ptr::from_ref(thread).cast(), frame: frame.cast() }, words.as_mut_ptr()) };
+    unsafe {
+        (native.shim)(
+            Ambient { thread: ptr::from_ref(thread).cast(), frame: frame.cast() },
+            words.as_mut_ptr(),
+        )
+    };
     words.truncate(results);
     words
 }

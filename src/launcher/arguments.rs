@@ -74,8 +74,12 @@ fn seconds(text: &str) -> Result<Duration, String> {
 fn size(text: &str) -> Result<usize, String> {
     let mut units = [("K", 10), ("M", 20), ("G", 30), ("", 0)].into_iter();
     let text = text.to_ascii_uppercase();
-    let bytes = units.find_map(|(suffix, shift)| text.strip_suffix(suffix)?.parse::<usize>().ok()?.checked_mul(1 << shift));
-    bytes.filter(|&bytes| bytes > 0).ok_or_else(|| "expected a size above zero, like 65536, 512K, 64M or 2G".to_owned())
+    let bytes = units.find_map(|(suffix, shift)| {
+        text.strip_suffix(suffix)?.parse::<usize>().ok()?.checked_mul(1 << shift)
+    });
+    bytes
+        .filter(|&bytes| bytes > 0)
+        .ok_or_else(|| "expected a size above zero, like 65536, 512K, 64M or 2G".to_owned())
 }
 
 impl Arguments {

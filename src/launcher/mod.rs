@@ -48,8 +48,9 @@ fn launch(arguments: &Arguments, languages: &[&dyn Language]) -> Result<u8, Stri
     let context = Context::new(arguments.options());
     if !rest.is_empty() {
         let passed = context.enter(|cx| {
- cx.local(|| ProgramArguments(rest.to_vec()));
- Ok(()) });
+            cx.local(|| ProgramArguments(rest.to_vec()));
+            Ok(())
+        });
         passed.map_err(|error| error.to_string())?;
     }
     if let Some(timeout) = arguments.timeout {
@@ -65,11 +66,13 @@ fn launch(arguments: &Arguments, languages: &[&dyn Language]) -> Result<u8, Stri
     }
     let status = match source {
         Some(source) => context.run(language, &source).map_or_else(|error| report(&error), |_| 0),
-        None => repl::run(&context, language).map_err(|error| format!("cannot read from the terminal: {error}"))?,
+        None => repl::run(&context, language)
+            .map_err(|error| format!("cannot read from the terminal: {error}"))?,
     };
 
     if let Some(path) = &arguments.stats_json {
-        let counters = context.statistics().counters().map(|(name, count)| (name.to_owned(), count.into())).collect();
+        let counters =
+            context.statistics().counters().map(|(name, count)| (name.to_owned(), count.into())).collect();
         let json = format!("{:#}\n", serde_json::Value::Object(counters));
         fs::write(path, json).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
     }
@@ -78,19 +81,31 @@ fn launch(arguments: &Arguments, languages: &[&dyn Language]) -> Result<u8, Stri
     Ok(status)
 }
 
-fn choose<'a>(languages: &[&'a dyn Language], named: Option<&str>, file: Option<&str>) -> Result<&'a dyn Language, String> {
+fn choose<'a>(
+    languages: &[&'a dyn Language],
+    named: Option<&str>,
+    file: Option<&str>,
+) -> Result<&'a dyn Language, String> {
     let find = |name: &str| languages.iter().copied().find(|language| language.name() == name);
     let known = || languages.iter().map(|language| language.name()).collect::<Vec<_>>().join(", ");
     let extension = file.and_then(|file| Path::new(file).extension()?.to_str());
     match (named, extension, languages) {
-        (Some(name), ..) => find(name).ok_or_else(|| format!("there is no language `{name}`; there are: {}", known())),
+        (Some(name), ..) => {
+            find(name).ok_or_else(|| format!("there is no language `{name}`; there are: {}", known()))
+        }
         (None, None, &[only]) => Ok(only),
-        (None, extension, _) => extension.and_then(find).ok_or_else(|| format!("choose a language with --language: {}", known())),
+        (None, extension, _) => {
+            extension.and_then(find).ok_or_else(|| format!("choose a language with --language: {}", known()))
+        }
     }
 }
 
 fn read(file: &str) -> Result<Arc<Source>, String> {
-    let (name, text) = if file == "-" { ("<stdin>", io::read_to_string(io::stdin())) } else { (file, fs::read_to_string(file)) };
+    let (name, text) = if file == "-" {
+        ("<stdin>", io::read_to_string(io::stdin()))
+    } else {
+        (file, fs::read_to_string(file))
+    };
     Ok(Source::new(name, text.map_err(|error| format!("cannot read {name}: {error}"))?))
 }
 

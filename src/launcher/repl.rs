@@ -10,7 +10,11 @@ use crate::{Context, ErrorKind, GuestError, Language, Source};
 pub fn run(context: &Context, language: &dyn Language) -> rustyline::Result<u8> {
     let (mut editor, mut input) = (DefaultEditor::new()?, String::new());
     let status = loop {
-        match editor.readline(&if input.is_empty() { format!("{}> ", language.name()) } else { "... ".to_owned() }) {
+        match editor.readline(&if input.is_empty() {
+            format!("{}> ", language.name())
+        } else {
+            "... ".to_owned()
+        }) {
             Ok(line) => input = input + &line + "\n",
             Err(ReadlineError::Interrupted) => input.clear(),
             Err(ReadlineError::Eof) => break 0,
@@ -23,7 +27,9 @@ pub fn run(context: &Context, language: &dyn Language) -> rustyline::Result<u8> 
         match evaluate(context, language, &input) {
             Ok(Reply::Incomplete) => continue,
             Ok(Reply::Result(text)) => text.iter().for_each(|text| println!("{text}")),
-            Err(error) if matches!(error.kind(), ErrorKind::Exit(_) | ErrorKind::TimedOut) => break report(&error),
+            Err(error) if matches!(error.kind(), ErrorKind::Exit(_) | ErrorKind::TimedOut) => {
+                break report(&error);
+            }
             Err(error) => drop(report(&error)),
         }
         editor.add_history_entry(std::mem::take(&mut input).trim_end())?;
@@ -43,7 +49,9 @@ fn evaluate(context: &Context, language: &dyn Language, input: &str) -> Result<R
     context.enter(|cx| {
         let target = match language.parse_input(cx, &source) {
             Ok(target) => crate::Root::<crate::Target>::new(cx, target),
-            Err(error) if error.span.start as usize >= input.trim_end().len() => return Ok(Reply::Incomplete),
+            Err(error) if error.span.start as usize >= input.trim_end().len() => {
+                return Ok(Reply::Incomplete);
+            }
             Err(error) => return Err(cx.raise_syntax_error(&source, error)),
         };
         let result = target.call(cx, &[])?.get(cx);

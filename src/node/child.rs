@@ -173,7 +173,11 @@ impl Children {
     #[inline(always)]
     pub fn get(&self, index: usize) -> Option<&Child> {
         // SAFETY: the children follow their count.
-        if index < self.len() { Some(unsafe { reinterpret(self.count_address() + 8 + index * 8) }) } else { None }
+        if index < self.len() {
+            Some(unsafe { reinterpret(self.count_address() + 8 + index * 8) })
+        } else {
+            None
+        }
     }
 
     #[inline(always)]
@@ -229,7 +233,10 @@ unsafe impl Stored for Children {
             let list = ChildList { __header: Header::new(ChildList::CLASS), count: Count(nodes.len()) };
             let list = cx.place_with_tail(list, nodes.len() * 8);
             let children = ptr::with_exposed_provenance_mut::<Child>(address_of(&list.count) + 8);
-            nodes.into_iter().enumerate().for_each(|(index, node)| children.add(index).write(Child::store(cx, node)));
+            nodes
+                .into_iter()
+                .enumerate()
+                .for_each(|(index, node)| children.add(index).write(Child::store(cx, node)));
             Children(Ref::store(cx, list))
         }
     }

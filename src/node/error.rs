@@ -38,7 +38,10 @@ pub enum ErrorKind {
 impl ErrorKind {
     /// Whether a guest's own handlers and cleanups see it.
     pub fn is_catchable(self) -> bool {
-        matches!(self, ErrorKind::Syntax | ErrorKind::Runtime | ErrorKind::StackOverflow | ErrorKind::OutOfMemory)
+        matches!(
+            self,
+            ErrorKind::Syntax | ErrorKind::Runtime | ErrorKind::StackOverflow | ErrorKind::OutOfMemory
+        )
     }
 }
 
@@ -65,7 +68,14 @@ pub struct GuestError {
 impl GuestError {
     /// An error with no stack trace.
     pub fn new(kind: ErrorKind, message: impl Into<String>, position: Option<Position>) -> GuestError {
-        GuestError { kind, message: message.into(), position, trace: Vec::new(), is_trace_cut: false, payload: None }
+        GuestError {
+            kind,
+            message: message.into(),
+            position,
+            trace: Vec::new(),
+            is_trace_cut: false,
+            payload: None,
+        }
     }
 
     /// What went wrong.
@@ -151,10 +161,14 @@ impl Cx {
             if error.is_trace_cut {
                 return ControlFlow::Break(());
             }
-            error.trace.push(TraceEntry { function: activation.target().name().into(), position: activation.position() });
+            error.trace.push(TraceEntry {
+                function: activation.target().name().into(),
+                position: activation.position(),
+            });
             ControlFlow::Continue(())
         });
-        error.position = error.position.or_else(|| error.trace.iter().find_map(|entry| entry.position.clone()));
+        error.position =
+            error.position.or_else(|| error.trace.iter().find_map(|entry| entry.position.clone()));
         self.set_pending(error)
     }
 
@@ -167,7 +181,10 @@ impl Cx {
     /// guest must not catch.
     pub fn take_error(&self, _: Thrown) -> GuestError {
         let error = self.thread().error.take().and_then(|error| error.downcast().ok());
-        error.map_or_else(|| GuestError::new(ErrorKind::Internal, "a node unwound without an error", None), |error| *error)
+        error.map_or_else(
+            || GuestError::new(ErrorKind::Internal, "a node unwound without an error", None),
+            |error| *error,
+        )
     }
 }
 

@@ -92,7 +92,8 @@ impl Frame {
         target: &Target,
         f: impl FnOnce(&mut Cx, &Frame) -> R,
     ) -> R {
-        let frame = InlineFrame(Frame::header(cx, called_from, target), [const { Cell::new(encoding::UNSET) }; N]);
+        let frame =
+            InlineFrame(Frame::header(cx, called_from, target), [const { Cell::new(encoding::UNSET) }; N]);
         // SAFETY: the frame is new, and has room for its slots.
         unsafe { Link::enter(ptr::from_ref(&frame).cast(), cx, |cx| f(cx, &frame.0)) }
     }
@@ -100,7 +101,9 @@ impl Frame {
     #[inline(always)]
     pub(crate) fn slots(&self) -> &[Cell<u64>] {
         // SAFETY: that many slots follow the frame, whose address was exposed when it was linked.
-        unsafe { std::slice::from_raw_parts(ptr::with_exposed_provenance(self.slots.as_ptr().addr()), self.len) }
+        unsafe {
+            std::slice::from_raw_parts(ptr::with_exposed_provenance(self.slots.as_ptr().addr()), self.len)
+        }
     }
 
     #[inline(always)]
@@ -116,8 +119,14 @@ impl Frame {
 
 impl FrameBuffer {
     /// Runs `f` in a new frame.
-    pub fn run<R>(cx: &mut Cx, called_from: *const Node, target: &Target, f: impl FnOnce(&mut Cx, &Frame) -> R) -> R {
-        let buffer = FrameBuffer(vec![Cell::new(encoding::UNSET); Frame::SLOTS / 8 + target.slot_count()].into());
+    pub fn run<R>(
+        cx: &mut Cx,
+        called_from: *const Node,
+        target: &Target,
+        f: impl FnOnce(&mut Cx, &Frame) -> R,
+    ) -> R {
+        let buffer =
+            FrameBuffer(vec![Cell::new(encoding::UNSET); Frame::SLOTS / 8 + target.slot_count()].into());
         let words = ptr::from_ref(&*buffer.0) as *mut [u64];
         // SAFETY: the buffer is all cells, and has room for the header and the slots.
         unsafe {
@@ -186,7 +195,14 @@ impl Frame {
     }
 
     /// The flow that ends the function and then calls `target`, in constant stack space.
-    pub fn tail_call(&self, cx: &Cx, slot: TailCallSlot, target: &Target, callee: Value, arguments: Values) -> Flow {
+    pub fn tail_call(
+        &self,
+        cx: &Cx,
+        slot: TailCallSlot,
+        target: &Target,
+        callee: Value,
+        arguments: Values,
+    ) -> Flow {
         self.set(slot.0, Value::of(target));
         self.set(slot.0.plus(1), callee);
         self.set_list(cx, ListSlot(slot.0.plus(2)), arguments);

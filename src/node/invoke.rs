@@ -92,7 +92,11 @@ impl Outcome {
 ///
 /// `tail_call` holds an invocation.
 #[inline(never)]
-unsafe fn trampoline(cx: &mut Cx, site: *const Node, tail_call: &mut MaybeUninit<Invocation<'static>>) -> Outcome {
+unsafe fn trampoline(
+    cx: &mut Cx,
+    site: *const Node,
+    tail_call: &mut MaybeUninit<Invocation<'static>>,
+) -> Outcome {
     loop {
         // SAFETY: the caller vouches for the first, and each outcome for the next.
         let Invocation { target, callee, arguments } = unsafe { tail_call.assume_init() };
@@ -127,7 +131,13 @@ fn activate(
 
 #[cold]
 #[inline(never)]
-fn hot_call(cx: &mut Cx, site: *const Node, target: &Target, callee: Value, arguments: &Values) -> Option<Outcome> {
+fn hot_call(
+    cx: &mut Cx,
+    site: *const Node,
+    target: &Target,
+    callee: Value,
+    arguments: &Values,
+) -> Option<Outcome> {
     compiler_for(cx, &target.tier)?.hot_call(cx, site, (target, callee, arguments))
 }
 
@@ -151,9 +161,14 @@ pub(crate) fn interpret(
         arguments: &Values,
         tail_call: &mut MaybeUninit<Invocation<'static>>,
     ) -> Outcome {
-        let run = |cx: &mut Cx, frame: &Frame| Outcome::of(target.run(cx, frame, callee, arguments), tail_call);
+        let run =
+            |cx: &mut Cx, frame: &Frame| Outcome::of(target.run(cx, frame, callee, arguments), tail_call);
         // SAFETY: the caller chose `N` for the target.
-        if N == 0 { FrameBuffer::run(cx, site, target, run) } else { unsafe { Frame::on_stack::<N, _>(cx, site, target, run) } }
+        if N == 0 {
+            FrameBuffer::run(cx, site, target, run)
+        } else {
+            unsafe { Frame::on_stack::<N, _>(cx, site, target, run) }
+        }
     }
 
     // SAFETY: each size has room.
@@ -168,7 +183,13 @@ pub(crate) fn interpret(
 }
 
 #[inline(always)]
-fn call_from<'v>(cx: &'v mut Cx, site: *const Node, target: &Target, callee: Value, arguments: &Values) -> Result<Value<'v>, Thrown> {
+fn call_from<'v>(
+    cx: &'v mut Cx,
+    site: *const Node,
+    target: &Target,
+    callee: Value,
+    arguments: &Values,
+) -> Result<Value<'v>, Thrown> {
     let mut tail_call = MaybeUninit::uninit();
     // SAFETY: the outcome is fresh.
     unsafe { activate(cx, site, target, callee, arguments, &mut tail_call).finish(cx, site, &mut tail_call) }
@@ -180,7 +201,13 @@ fn call_from<'v>(cx: &'v mut Cx, site: *const Node, target: &Target, callee: Val
 /// The compiler may inline the call if `target` is a constant, which a [`CallSite`] sees to.
 #[intrinsic(Intrinsic::Effect(Effect::Call))]
 #[inline]
-pub fn call(cx: &mut Cx, site: &Node, target: &Target, callee: Value, arguments: &Values) -> Result<Value, Thrown> {
+pub fn call(
+    cx: &mut Cx,
+    site: &Node,
+    target: &Target,
+    callee: Value,
+    arguments: &Values,
+) -> Result<Value, Thrown> {
     call_from(cx, site, target, callee, arguments)
 }
 
@@ -210,10 +237,23 @@ pub struct CallSite {
 impl CallSite {
     /// As [`call`], but each of the first three targets is a constant to the compiler.
     #[inline(always)]
-    pub fn call(&self, cx: &mut Cx, site: &Node, target: &Target, callee: Value, arguments: &Values) -> Result<Value, Thrown> {
+    pub fn call(
+        &self,
+        cx: &mut Cx,
+        site: &Node,
+        target: &Target,
+        callee: Value,
+        arguments: &Values,
+    ) -> Result<Value, Thrown> {
         let result = 'call: {
             for index in unrolled(3) {
-                let entry = if index == 0 { &self.first } else if index == 1 { &self.second } else { &self.third };
+                let entry = if index == 0 {
+                    &self.first
+                } else if index == 1 {
+                    &self.second
+                } else {
+                    &self.third
+                };
                 let Some(known) = entry.get(cx) else {
                     deoptimize();
                     entry.set(cx, Some(target));
@@ -236,6 +276,12 @@ impl CallSite {
 /// Keeps the interpreter's code for a call site small.
 #[staged]
 #[inline(never)]
-fn call_rarely(cx: &mut Cx, site: &Node, target: &Target, callee: Value, arguments: &Values) -> Result<Value, Thrown> {
+fn call_rarely(
+    cx: &mut Cx,
+    site: &Node,
+    target: &Target,
+    callee: Value,
+    arguments: &Values,
+) -> Result<Value, Thrown> {
     call(cx, site, target, callee, arguments)
 }

@@ -4,10 +4,10 @@ use std::fmt;
 
 use lagotto_macros::{Staged, staged};
 
+use crate::stage::Portable;
 use crate::stage::ops::Equatable;
 use crate::stage::portable::one_word;
 use crate::stage::types::Type;
-use crate::stage::Portable;
 use crate::value::raw::reinterpret;
 use crate::value::{HostData, Values};
 use crate::word::Scalar;
@@ -103,8 +103,15 @@ impl HostData for FrameLayout {
 impl FrameLayout {
     /// The layout of a function with these parameters. Missing arguments are nil.
     pub fn new<'a>(parameters: impl IntoIterator<Item = &'a str>) -> FrameLayout {
-        let names: Vec<_> = std::iter::once(None).chain(parameters.into_iter().map(|name| Some(name.into()))).collect();
-        FrameLayout { parameters: names.len() as u32 - 1, names, callee: None, varargs: None, tail_call: None }
+        let names: Vec<_> =
+            std::iter::once(None).chain(parameters.into_iter().map(|name| Some(name.into()))).collect();
+        FrameLayout {
+            parameters: names.len() as u32 - 1,
+            names,
+            callee: None,
+            varargs: None,
+            tail_call: None,
+        }
     }
 
     /// The slot of the parameter at `index`.

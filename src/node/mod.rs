@@ -3,12 +3,12 @@
 //! Nodes are heap cells. A running node is kept alive by the native stack, so it can be replaced at
 //! any time, by any thread, and trees are reclaimed like all else.
 
-mod invoke;
 mod child;
 mod error;
 mod field;
 mod flow;
 mod frame;
+mod invoke;
 mod layout;
 mod local;
 mod loop_site;
@@ -25,20 +25,20 @@ use std::mem::offset_of;
 use std::ptr;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
-pub(crate) use invoke::{Exit, Invocation, Outcome, interpret};
-pub use invoke::{CallSite, call};
 pub use child::{Child, Children};
 pub use error::{Caught, ErrorKind, GuestError, TraceEntry};
 pub use field::{NodeField, Showable, Shown, Unshowable};
 pub use flow::{Flow, IntoFlow, Thrown, Unwind};
 pub use frame::Frame;
 pub(crate) use frame::{FrameBuffer, Link};
+pub use invoke::{CallSite, call};
+pub(crate) use invoke::{Exit, Invocation, Outcome, interpret};
 use lagotto_macros::{intrinsic, staged};
 pub use layout::{FrameLayout, ListSlot, Slot, Slots, TailCallSlot};
 pub use local::{Constant, ReadLocal, WriteLocal};
 pub use loop_site::LoopSite;
-pub use safepoint::poll;
 pub(crate) use safepoint::attend;
+pub use safepoint::poll;
 use specialization::CacheEntry;
 pub use specialization::Unspecialized;
 pub use stack::Activation;
@@ -125,7 +125,9 @@ impl NodeClass {
                 class,
                 id: TypeId::of::<T>(),
                 cases,
-                describe: || callee_of(|(node, cx, frame)| T::execute__needs_staged_or_boundary(node, cx, frame)),
+                describe: || {
+                    callee_of(|(node, cx, frame)| T::execute__needs_staged_or_boundary(node, cx, frame))
+                },
                 visit_children: |node, visit| node.cast::<T>().visit_children(visit),
                 describe_fields: |node, describe| node.cast::<T>().describe_fields(describe),
                 replicate: |node, cx| Node::place(cx, node.cast::<T>().replicate(cx)),
@@ -166,7 +168,10 @@ const NO_SPAN: u64 = u64::MAX;
 unsafe impl Staged for Node {
     fn ty() -> Type {
         let state = Stable::<u64>::describe("state", offset_of!(Node, state));
-        Type::resident("Node", vec![state, Stable::<Option<CacheEntry>>::describe("cache", offset_of!(Node, cache))])
+        Type::resident(
+            "Node",
+            vec![state, Stable::<Option<CacheEntry>>::describe("cache", offset_of!(Node, cache))],
+        )
     }
 }
 

@@ -27,9 +27,10 @@ pub(crate) fn attend(cx: &mut Cx, at: Option<&Node>) -> Result<(), Thrown> {
         Some(Alarm::OutOfMemory) => {
             (ErrorKind::OutOfMemory, format!("out of memory: the heap's limit is {} bytes", options.max_heap))
         }
-        None if cx.thread().is_out_of_stack() => {
-            (ErrorKind::StackOverflow, format!("stack overflow: the stack's limit is {} bytes", options.max_stack))
-        }
+        None if cx.thread().is_out_of_stack() => (
+            ErrorKind::StackOverflow,
+            format!("stack overflow: the stack's limit is {} bytes", options.max_stack),
+        ),
         None => return Ok(()),
     };
     Err(cx.raise_kind(kind, at, message))

@@ -65,12 +65,19 @@ pub struct CacheEntry {
 impl CacheEntry {
     const WORDS: usize = size_of::<CacheEntry>();
 
-    fn new<'v>(cx: &'v Cx, case: usize, words: &[u64], assumptions: usize, next: Option<&'v CacheEntry>) -> &'v CacheEntry {
+    fn new<'v>(
+        cx: &'v Cx,
+        case: usize,
+        words: &[u64],
+        assumptions: usize,
+        next: Option<&'v CacheEntry>,
+    ) -> &'v CacheEntry {
         // SAFETY: the header is right, and all the words are written.
         unsafe {
             let (__header, next) = (Header::new(CacheEntry::CLASS), Ref::store(cx, next));
             let value_words = words.len() - assumptions;
-            let entry = CacheEntry { __header, case, value_words, assumptions, next, words: Words(words.len()) };
+            let entry =
+                CacheEntry { __header, case, value_words, assumptions, next, words: Words(words.len()) };
             let entry = cx.place_with_tail(entry, size_of_val(words));
             let tail = ptr::with_exposed_provenance_mut::<u64>(address_of(entry) + CacheEntry::WORDS);
             tail.copy_from_nonoverlapping(words.as_ptr(), words.len());
@@ -79,10 +86,20 @@ impl CacheEntry {
     }
 
     /// A copy of the list from `first`, less the entries that are dead or of a `dropped` case, before `last`.
-    fn relink<'v>(cx: &'v Cx, first: Option<&'v CacheEntry>, dropped: u64, last: Option<&'v CacheEntry>) -> Option<&'v CacheEntry> {
+    fn relink<'v>(
+        cx: &'v Cx,
+        first: Option<&'v CacheEntry>,
+        dropped: u64,
+        last: Option<&'v CacheEntry>,
+    ) -> Option<&'v CacheEntry> {
         let entries: Vec<_> = std::iter::successors(first, |entry| entry.next.get()).collect();
-        let kept = entries.into_iter().rev().filter(|entry| entry.serves(entry.case) && dropped >> entry.case & 1 == 0);
-        kept.fold(last, |next, entry| Some(CacheEntry::new(cx, entry.case, entry.words.as_slice(), entry.assumptions, next)))
+        let kept = entries
+            .into_iter()
+            .rev()
+            .filter(|entry| entry.serves(entry.case) && dropped >> entry.case & 1 == 0);
+        kept.fold(last, |next, entry| {
+            Some(CacheEntry::new(cx, entry.case, entry.words.as_slice(), entry.assumptions, next))
+        })
     }
 }
 
@@ -161,7 +178,13 @@ impl Node {
     ///
     /// `assumptions` is a tuple of `&Assumption`s, and `values` has the type of the case's others.
     #[boundary]
-    pub unsafe fn add_entry<V: Portable, A: Portable>(&self, cx: &Cx, case: usize, values: V, assumptions: A) {
+    pub unsafe fn add_entry<V: Portable, A: Portable>(
+        &self,
+        cx: &Cx,
+        case: usize,
+        values: V,
+        assumptions: A,
+    ) {
         self.append_entry(cx, CacheEntry::new(cx, case, &words_of((values, assumptions)), A::WORDS, None));
     }
 

@@ -89,9 +89,15 @@ impl Walk<'_, '_> {
     /// # Safety
     ///
     /// The target and the nodes, unless null, are alive.
-    pub unsafe fn visit(&mut self, target: *const Target, called_from: *const Node, locals: &dyn Locals) -> ControlFlow<()> {
+    pub unsafe fn visit(
+        &mut self,
+        target: *const Target,
+        called_from: *const Node,
+        locals: &dyn Locals,
+    ) -> ControlFlow<()> {
         // SAFETY: the caller vouches for them.
-        let activation = unsafe { Activation { cx: self.cx, target: &*target, at: self.at.as_ref(), locals } };
+        let activation =
+            unsafe { Activation { cx: self.cx, target: &*target, at: self.at.as_ref(), locals } };
         self.at = called_from;
         let flow = (self.visitor)(&activation);
         if flow.is_break() {
@@ -103,9 +109,14 @@ impl Walk<'_, '_> {
 
 impl Cx {
     /// Visits this thread's activations, innermost first. The innermost one is taken to be `at` that node.
-    pub fn walk_stack<'v>(&'v self, at: Option<&Node>, mut visit: impl FnMut(&Activation<'v, '_>) -> ControlFlow<()>) {
+    pub fn walk_stack<'v>(
+        &'v self,
+        at: Option<&Node>,
+        mut visit: impl FnMut(&Activation<'v, '_>) -> ControlFlow<()>,
+    ) {
         let (link, exit) = (self.thread().top.get().cast(), self.thread().exit.get());
-        let mut walk = Walk { cx: self, link, exit, at: at.map_or(ptr::null(), ptr::from_ref), visitor: &mut visit };
+        let mut walk =
+            Walk { cx: self, link, exit, at: at.map_or(ptr::null(), ptr::from_ref), visitor: &mut visit };
         // SAFETY: the records are those of calls that have not returned.
         unsafe {
             while let Some(link) = walk.link.as_ref() {

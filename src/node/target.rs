@@ -51,7 +51,13 @@ impl Target {
     /// to `source`; a builtin has none.
     ///
     /// It returns what a [`Return`](crate::nodes::Return) gives, or else the value of `body`.
-    pub fn new<'v>(cx: &'v Cx, name: &str, source: Option<&Arc<Source>>, layout: FrameLayout, body: &'v Node) -> &'v Target {
+    pub fn new<'v>(
+        cx: &'v Cx,
+        name: &str,
+        source: Option<&Arc<Source>>,
+        layout: FrameLayout,
+        body: &'v Node,
+    ) -> &'v Target {
         let target = Target::alloc(
             cx,
             interpreter_entry(cx) as u64,
@@ -129,7 +135,11 @@ impl Target {
         match index {
             Invocation::TARGET => true,
             Invocation::CALLEE => self.callee != Slot::RESULT,
-            _ => self.varargs != Slot::RESULT || self.parameters as usize > Values::INLINE || inline.contains(&index),
+            _ => {
+                self.varargs != Slot::RESULT
+                    || self.parameters as usize > Values::INLINE
+                    || inline.contains(&index)
+            }
         }
     }
 
@@ -163,7 +173,9 @@ impl Target {
             Err(Unwind::ERROR) => Exit::Throw,
             Err(Unwind::TAIL_CALL) => {
                 let slot = self.tail_call;
-                let Some(target) = frame.get(slot).downcast() else { panic!("a tail call without its target") };
+                let Some(target) = frame.get(slot).downcast() else {
+                    panic!("a tail call without its target")
+                };
                 let (callee, arguments) = (frame.get(slot.plus(1)), frame.list(ListSlot(slot.plus(2))));
                 Exit::TailCall(Invocation { target, callee, arguments })
             }

@@ -37,7 +37,12 @@ pub(crate) trait Compiler: Sync {
     fn interpreter_entry(&self) -> usize;
 
     /// `target`'s countdown ran out. Makes the call if the function has code by now.
-    fn hot_call(&self, cx: &mut Cx, site: *const Node, invocation: (&Target, Value, &Values)) -> Option<Outcome>;
+    fn hot_call(
+        &self,
+        cx: &mut Cx,
+        site: *const Node,
+        invocation: (&Target, Value, &Values),
+    ) -> Option<Outcome>;
 
     /// The loop's countdown ran out. Runs the rest of it if it has code by now.
     fn hot_loop<'v>(&self, cx: &'v mut Cx, frame: &Frame, site: &LoopSite, node: &Node) -> Option<Flow<'v>>;

@@ -39,7 +39,11 @@ pub struct If {
 impl Execute for If {
     fn execute(&self, cx: &mut Cx, frame: &Frame) -> Flow {
         let condition = self.condition.execute(cx, frame)?.is_truthy();
-        if self.profile.profile(cx, condition) { self.then.execute(cx, frame) } else { self.otherwise.execute(cx, frame) }
+        if self.profile.profile(cx, condition) {
+            self.then.execute(cx, frame)
+        } else {
+            self.otherwise.execute(cx, frame)
+        }
     }
 }
 
@@ -125,7 +129,9 @@ impl Labels {
 impl Execute for Labels {
     fn execute(&self, cx: &mut Cx, frame: &Frame) -> Flow {
         let mut section = match frame.get(self.resume).as_int() {
-            Some(index) => self.section_for(Unwind::jump(self.first_label + index as u32)).unwrap_or(Label(0)),
+            Some(index) => {
+                self.section_for(Unwind::jump(self.first_label + index as u32)).unwrap_or(Label(0))
+            }
             None => Label(0),
         };
         frame.set(self.resume, Value::NIL);

@@ -40,7 +40,9 @@ impl Shape {
 
     /// The shape of objects that keep their properties in a table. It knows none of them.
     pub(super) fn dictionary(cx: &Cx) -> &Shape {
-        cx.local(|| DictionaryShape(crate::value::Root::new(cx, Shape::alloc(cx, None, None, 0, true)))).0.get(cx)
+        cx.local(|| DictionaryShape(crate::value::Root::new(cx, Shape::alloc(cx, None, None, 0, true))))
+            .0
+            .get(cx)
     }
 
     /// The properties, last first.
@@ -77,7 +79,9 @@ impl Shape {
             let found = self.properties().find(|(own, _)| own.hash(cx) == hash && own.equals(cx, key));
             return found.map(|(_, property)| property);
         }
-        let fill = |index: &Table| self.properties().for_each(|(key, at)| index.set(cx, key, Value::int(cx, at.0.into())));
+        let fill = |index: &Table| {
+            self.properties().for_each(|(key, at)| index.set(cx, key, Value::int(cx, at.0.into())))
+        };
         Some(Property(table(cx, &self.index, fill).get(cx, key)?.as_int()? as u32))
     }
 
@@ -92,7 +96,9 @@ impl Shape {
         let next = match transitions.get(cx, key) {
             Some(next) => next,
             None if transitions.len() >= MAX_TRANSITIONS || self.find(cx, key).is_some() => return None,
-            None => transitions.get_or_insert_with(cx, key, || Value::of(Shape::alloc(cx, Some(self), Some(key), self.count + 1, false))),
+            None => transitions.get_or_insert_with(cx, key, || {
+                Value::of(Shape::alloc(cx, Some(self), Some(key), self.count + 1, false))
+            }),
         };
         Some((next.downcast()?, Property(self.count)))
     }

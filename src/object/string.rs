@@ -98,10 +98,13 @@ impl Str {
         // SAFETY: the caller vouches that the pieces fill the tail exactly.
         unsafe {
             let string = Str::with_tail(cx, len as u32, len);
-            pieces.into_iter().fold(ptr::with_exposed_provenance_mut::<u8>(string.contents.tail()), |end, piece| {
-                end.copy_from_nonoverlapping(piece.as_ptr(), piece.len());
-                end.add(piece.len())
-            });
+            pieces.into_iter().fold(
+                ptr::with_exposed_provenance_mut::<u8>(string.contents.tail()),
+                |end, piece| {
+                    end.copy_from_nonoverlapping(piece.as_ptr(), piece.len());
+                    end.add(piece.len())
+                },
+            );
             string
         }
     }
@@ -137,10 +140,15 @@ impl Str {
 
     /// The strings that a rope consists of now, last first.
     fn parts<'v>(&'v self, cx: &'v Cx) -> impl Iterator<Item = &'v Str> {
-        let [first, second] = self.contents.halves().map_or([None; 2], |halves| halves.map(|half| half.get(cx)));
+        let [first, second] =
+            self.contents.halves().map_or([None; 2], |halves| halves.map(|half| half.get(cx)));
         // Another thread may be between the two stores of `flatten`, or have made both since we
         // read the first half; then that half is the whole.
-        let first = if second.is_none() { self.contents.halves().and_then(|[whole, _]| whole.get(cx)) } else { first };
+        let first = if second.is_none() {
+            self.contents.halves().and_then(|[whole, _]| whole.get(cx))
+        } else {
+            first
+        };
         second.filter(|_| first.is_some_and(|first| first.len() < self.len())).into_iter().chain(first)
     }
 

@@ -95,9 +95,15 @@ impl Table {
     }
 
     /// The value of `key`. If it has none, it gets what `make` gives.
-    pub fn get_or_insert_with<'v>(&self, cx: &'v Cx, key: &Str, make: impl FnOnce() -> Value<'v>) -> Value<'v> {
+    pub fn get_or_insert_with<'v>(
+        &self,
+        cx: &'v Cx,
+        key: &Str,
+        make: impl FnOnce() -> Value<'v>,
+    ) -> Value<'v> {
         // SAFETY: as in `get`.
-        self.get(cx, key).unwrap_or_else(|| unsafe { Value::from_word(self.with_entry(cx, key, make(), |word| *word)) })
+        self.get(cx, key)
+            .unwrap_or_else(|| unsafe { Value::from_word(self.with_entry(cx, key, make(), |word| *word)) })
     }
 
     fn with_entry<R>(&self, cx: &Cx, key: &Str, initial: Value, f: impl FnOnce(&mut u64) -> R) -> R {
@@ -105,7 +111,10 @@ impl Table {
         let mut entries = self.entries.0.lock();
         let before = entries.allocation_size();
         let entry = entries.entry(spread(hash), Table::is_for(cx, key, hash), |entry| spread(entry.hash));
-        let result = f(&mut entry.or_insert(Entry { key: address_of(key), hash, value: initial.word() }).into_mut().value);
+        let result = f(&mut entry
+            .or_insert(Entry { key: address_of(key), hash, value: initial.word() })
+            .into_mut()
+            .value);
         cx.note_outside_memory(entries.allocation_size() - before);
         result
     }

@@ -112,12 +112,34 @@ pub const INTERPRETED: Intrinsic = Intrinsic::Effect(Effect::Deoptimize);
 
 #[derive(Debug)]
 pub(crate) enum Instr {
-    Move { to: Reg, from: Source },
+    Move {
+        to: Reg,
+        from: Source,
+    },
     /// `native` gives the result where [`Op::evaluate`] cannot.
-    Op { to: Reg, op: Op, operands: [Source; 3], native: Option<Native> },
-    Load { to: Reg, address: Source, offset: i32, scalar: Scalar, region: Region },
-    Store { address: Source, offset: i32, value: Source, region: Region },
-    Access { access: Access, call: Call },
+    Op {
+        to: Reg,
+        op: Op,
+        operands: [Source; 3],
+        native: Option<Native>,
+    },
+    Load {
+        to: Reg,
+        address: Source,
+        offset: i32,
+        scalar: Scalar,
+        region: Region,
+    },
+    Store {
+        address: Source,
+        offset: i32,
+        value: Source,
+        region: Region,
+    },
+    Access {
+        access: Access,
+        call: Call,
+    },
 }
 
 #[derive(Debug)]
@@ -208,7 +230,9 @@ impl Instr {
 
     pub(super) fn writes(&self) -> &[Reg] {
         match self {
-            Instr::Move { to, .. } | Instr::Op { to, .. } | Instr::Load { to, .. } => std::slice::from_ref(to),
+            Instr::Move { to, .. } | Instr::Op { to, .. } | Instr::Load { to, .. } => {
+                std::slice::from_ref(to)
+            }
             Instr::Store { .. } => &[],
             Instr::Access { call, .. } => &call.results,
         }

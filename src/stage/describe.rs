@@ -215,7 +215,11 @@ struct NativeBody<F, I, A, R>(PhantomData<(F, I, A, R)>);
 ///
 /// Neither closure captures anything, and the intrinsic does what `function` does.
 #[inline(always)]
-pub unsafe fn native<A: Arguments, R: Portable, F, I>(arguments: A, function: F, intrinsic: I) -> Twin<R, impl Describe>
+pub unsafe fn native<A: Arguments, R: Portable, F, I>(
+    arguments: A,
+    function: F,
+    intrinsic: I,
+) -> Twin<R, impl Describe>
 where
     F: Fn(A) -> R + Copy,
     I: Fn() -> Option<Intrinsic> + Copy,

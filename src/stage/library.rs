@@ -122,7 +122,9 @@ pub trait Try {
 
 /// What a function returns when `?` leaves it with `R`.
 #[staged]
-#[diagnostic::on_unimplemented(message = "`?` cannot leave a staged function that returns `{Self}` with `{R}`")]
+#[diagnostic::on_unimplemented(
+    message = "`?` cannot leave a staged function that returns `{Self}` with `{R}`"
+)]
 pub trait FromResidual<R>: Sized {
     fn from_residual(residual: R) -> Self;
 }

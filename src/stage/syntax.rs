@@ -73,7 +73,11 @@ pub struct Arm {
 
 pub enum Pattern {
     Wild,
-    Bind { local: Local, mutable: bool, inner: &'static Pattern },
+    Bind {
+        local: Local,
+        mutable: bool,
+        inner: &'static Pattern,
+    },
     /// The inclusive bounds of an integer, boolean or character.
     Range(i128, i128),
     /// An index into the description's constants.

@@ -138,8 +138,10 @@ impl Type {
     /// An enum with these variants.
     pub fn enumeration(name: &'static str, variants: &[(&'static str, Fields)]) -> Type {
         let mut words = vec![WordKind::Tag];
-        let variants =
-            variants.iter().map(|&(name, fields)| Variant { name, members: append(&mut words, fields) }).collect();
+        let variants = variants
+            .iter()
+            .map(|&(name, fields)| Variant { name, members: append(&mut words, fields) })
+            .collect();
         Type::new(name, words, Structure::Enum(variants))
     }
 

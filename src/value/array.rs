@@ -66,7 +66,11 @@ impl Array {
     /// The element at `index`, if there is one.
     pub fn element(&self, index: usize) -> Option<&Field> {
         // SAFETY: the elements follow the array, and are laid out as fields.
-        if index < self.len() { Some(unsafe { reinterpret(address_of(self) + index * 8 + Array::ELEMENTS) }) } else { None }
+        if index < self.len() {
+            Some(unsafe { reinterpret(address_of(self) + index * 8 + Array::ELEMENTS) })
+        } else {
+            None
+        }
     }
 }
 
@@ -79,7 +83,8 @@ impl Array {
         unsafe {
             let array = Array { __header: Header::new(Array::CLASS), elements: Elements(len) };
             let array = cx.place_with_tail(array, len.saturating_mul(8));
-            let elements = std::ptr::with_exposed_provenance_mut::<Value>(address_of(array) + Array::ELEMENTS);
+            let elements =
+                std::ptr::with_exposed_provenance_mut::<Value>(address_of(array) + Array::ELEMENTS);
             (0..len).for_each(|index| elements.add(index).write(element(index)));
             array
         }

@@ -14,14 +14,14 @@ use std::marker::PhantomData;
 
 pub use array::Array;
 pub use convert::{FromValue, IntoValue};
-pub use field::{Field, Ref};
 pub(crate) use field::word_field;
-pub use kind::{Emptiable, Kind};
+pub use field::{Field, Ref};
 pub(crate) use kind::trace as trace_word;
-pub(crate) use stored::opaque_resident;
+pub use kind::{Emptiable, Kind};
 use lagotto_macros::{heap, staged};
 use raw::{load_immutable, reinterpret};
 pub use root::Root;
+pub(crate) use stored::opaque_resident;
 pub use stored::{Fresh, Host, HostData, Stored};
 pub use values::Values;
 
@@ -99,7 +99,8 @@ impl<'v> Value<'v> {
     #[inline(always)]
     pub fn float(cx: &Cx, float: f64) -> Self {
         let bits = float.to_bits();
-        encoding::encode_float(bits).map_or_else(|| Value::wide_float(cx, bits), |word| Value(word, PhantomData))
+        encoding::encode_float(bits)
+            .map_or_else(|| Value::wide_float(cx, bits), |word| Value(word, PhantomData))
     }
 
     /// The value of a boolean.

@@ -58,7 +58,10 @@ impl<K: Kind> Root<K> {
     ///
     /// If `cx` is another context.
     pub fn get<'v>(&self, cx: &'v Cx) -> K::Of<'v> {
-        assert!(Arc::ptr_eq(&self.slots, &cx.shared().service::<Roots>().0), "a root was used in another context");
+        assert!(
+            Arc::ptr_eq(&self.slots, &cx.shared().service::<Roots>().0),
+            "a root was used in another context"
+        );
         // SAFETY: the root has kept it alive, and nothing is collected while the context is borrowed.
         unsafe { K::decode(self.word) }
     }

@@ -111,7 +111,9 @@ impl<'v> Values<'v> {
 #[lagotto_macros::boundary]
 #[cold]
 fn append_rest(cx: &Cx, rest: Value, count: usize, value: Value) -> Value {
-    let is_latest = |array: &Array| array.element(0).is_some_and(|written| written.get(cx).as_int() == Some(count as i64));
+    let is_latest = |array: &Array| {
+        array.element(0).is_some_and(|written| written.get(cx).as_int() == Some(count as i64))
+    };
     let array = match rest.downcast::<Array>() {
         Some(array) if is_latest(array) && count + 1 < array.len() => array,
         Some(array) => array.resized(cx, 2 * (count + 1)),

@@ -4,22 +4,28 @@
 
 use std::sync::Arc;
 
-use lagotto::nodes::{Block, Call, Constant, If, Jump, ReadLocal, ReadProperty, Return, While, WriteLocal, WriteProperty};
+use lagotto::nodes::{
+    Block, Call, Constant, If, Jump, ReadLocal, ReadProperty, Return, While, WriteLocal, WriteProperty,
+};
 use lagotto::prelude::*;
 use lagotto::{Source, Span};
 
 use crate::builtins;
 use crate::nodes::{
-    Add, Define, Divide, Equal, Less, LessOrEqual, Multiply, Not, ReadIndex, ShortCircuit, Subtract, ToBoolean, Undefined, WriteIndex,
+    Add, Define, Divide, Equal, Less, LessOrEqual, Multiply, Not, ReadIndex, ShortCircuit, Subtract,
+    ToBoolean, Undefined, WriteIndex,
 };
 use crate::runtime::{Big, Function};
-use crate::syntax::{self, Expression, ExpressionKind, LocalId, Operation, Operator, Statement, StatementKind, Step, StepKind};
+use crate::syntax::{
+    self, Expression, ExpressionKind, LocalId, Operation, Operator, Statement, StatementKind, Step, StepKind,
+};
 
 pub const MAIN: &str = "main";
 
 /// The target that defines `functions`, and then calls `main` if it is one of them.
 pub fn program<'v>(cx: &'v Cx, source: &Arc<Source>, functions: &[syntax::Function]) -> &'v Target {
-    let mut statements: Vec<_> = definitions(cx, source, functions).map(|(function, body)| Define::new(cx, function, body)).collect();
+    let mut statements: Vec<_> =
+        definitions(cx, source, functions).map(|(function, body)| Define::new(cx, function, body)).collect();
     if functions.iter().any(|function| function.name == MAIN) {
         let main = Constant::new(cx, Value::of(builtins::function(cx, MAIN)));
         statements.push(Call::<Function>::new(cx, main, Vec::new()));
@@ -28,7 +34,11 @@ pub fn program<'v>(cx: &'v Cx, source: &Arc<Source>, functions: &[syntax::Functi
 }
 
 /// Each function that `source` defines, with its new body.
-pub fn definitions<'v>(cx: &'v Cx, source: &Arc<Source>, functions: &[syntax::Function]) -> impl Iterator<Item = (&'v Function, &'v Target)> {
+pub fn definitions<'v>(
+    cx: &'v Cx,
+    source: &Arc<Source>,
+    functions: &[syntax::Function],
+) -> impl Iterator<Item = (&'v Function, &'v Target)> {
     // A stack trace shows even the locals of blocks that have ended.
     let keeps_locals = source.text().contains("stacktrace");
     functions.iter().map(move |function| {
@@ -67,7 +77,9 @@ impl<'v> Translator<'v> {
     /// A function has the value of its body, so a last `return` need not unwind.
     fn body(&mut self, statements: &[Statement], span: Span) -> &'v Node {
         let (statements, result) = match statements.split_last() {
-            Some((Statement { kind: StatementKind::Return(result), .. }, earlier)) => (earlier, result.as_ref()),
+            Some((Statement { kind: StatementKind::Return(result), .. }, earlier)) => {
+                (earlier, result.as_ref())
+            }
             _ => (statements, None),
         };
         let mut nodes: Vec<_> = statements.iter().map(|statement| self.statement(statement)).collect();
@@ -88,16 +100,23 @@ impl<'v> Translator<'v> {
         let mut nodes = Vec::new();
         for statement in &block.statements {
             nodes.push(match &statement.kind {
-                StatementKind::Expression(Expression { kind: ExpressionKind::Assign { local, value }, span }) => {
+                StatementKind::Expression(Expression {
+                    kind: ExpressionKind::Assign { local, value },
+                    span,
+                }) => {
                     let is_own = block.locals.binary_search_by_key(&local.index(), |own| own.index()).is_ok();
-                    self.assign(*local, value, if is_own { FirstUse::Definition } else { FirstUse::Other }).at(*span)
+                    self.assign(*local, value, if is_own { FirstUse::Definition } else { FirstUse::Other })
+                        .at(*span)
                 }
                 _ => self.statement(statement),
             });
         }
-        let is_dead = |local: &&LocalId| !self.keeps_locals && self.uses[local.index()] == FirstUse::Definition;
+        let is_dead =
+            |local: &&LocalId| !self.keeps_locals && self.uses[local.index()] == FirstUse::Definition;
         let dead: Vec<_> = block.locals.iter().filter(is_dead).map(|local| local.index()).collect();
-        let mut runs = dead.chunk_by(|a, b| a + 1 == *b).map(|run| Slots::from_to(self.slots[run[0]], self.slots[run[run.len() - 1]]));
+        let mut runs = dead
+            .chunk_by(|a, b| a + 1 == *b)
+            .map(|run| Slots::from_to(self.slots[run[0]], self.slots[run[run.len() - 1]]));
         let innermost = self.sequence(nodes, runs.next().unwrap_or(Slots::NONE), block.span);
         runs.fold(innermost, |inner, run| self.sequence(vec![inner], run, block.span))
     }
@@ -108,9 +127,16 @@ impl<'v> Translator<'v> {
             StatementKind::Expression(expression) => return self.expression(expression),
             StatementKind::If { condition, then, otherwise } => {
                 let (condition, then) = (self.condition(condition), self.block(then));
-                If::new(cx, condition, then, otherwise.as_ref().map_or(self.nil(), |otherwise| self.block(otherwise)))
+                If::new(
+                    cx,
+                    condition,
+                    then,
+                    otherwise.as_ref().map_or(self.nil(), |otherwise| self.block(otherwise)),
+                )
             }
-            StatementKind::While { condition, body } => While::new(cx, self.condition(condition), self.block(body)),
+            StatementKind::While { condition, body } => {
+                While::new(cx, self.condition(condition), self.block(body))
+            }
             StatementKind::Break => Jump::new(cx, Unwind::BREAK),
             StatementKind::Continue => Jump::new(cx, Unwind::CONTINUE),
             StatementKind::Return(result) => Return::new(cx, self.optional(result.as_ref())),
@@ -123,7 +149,11 @@ impl<'v> Translator<'v> {
         use Operator::{Add, Divide, Multiply, Subtract};
         let node = self.expression(condition);
         match &condition.kind {
-            ExpressionKind::Chain { rest, .. } if !matches!(rest[0].operator, Add | Subtract | Multiply | Divide) => node,
+            ExpressionKind::Chain { rest, .. }
+                if !matches!(rest[0].operator, Add | Subtract | Multiply | Divide) =>
+            {
+                node
+            }
             _ => ToBoolean::new(self.cx, node).at(condition.span),
         }
     }
@@ -154,7 +184,9 @@ impl<'v> Translator<'v> {
             ExpressionKind::Local(local) => ReadLocal::new(cx, self.slot(*local, FirstUse::Other)),
             ExpressionKind::Assign { local, value } => self.assign(*local, value, FirstUse::Other),
             ExpressionKind::Chain { first, rest } => {
-                return rest.iter().fold(self.expression(first), |left, operation| self.operation(left, operation));
+                return rest
+                    .iter()
+                    .fold(self.expression(first), |left, operation| self.operation(left, operation));
             }
             ExpressionKind::Access { first, steps } => {
                 return steps.iter().fold(self.expression(first), |receiver, step| self.step(receiver, step));
@@ -188,16 +220,19 @@ impl<'v> Translator<'v> {
         let read = |name| ReadProperty::<Undefined>::new(cx, receiver, Str::new(cx, name));
         let write = |name, value| WriteProperty::<Undefined>::new(cx, receiver, Str::new(cx, name), value);
         let node = match &step.kind {
-            StepKind::Property(name) | StepKind::Index(Expression { kind: ExpressionKind::String(name), .. }) => read(name),
+            StepKind::Property(name)
+            | StepKind::Index(Expression { kind: ExpressionKind::String(name), .. }) => read(name),
             StepKind::Index(key) => ReadIndex::new(cx, receiver, self.expression(key)),
             StepKind::AssignProperty { name, value } => write(name, self.expression(value)),
             StepKind::AssignIndex { key, value } => match &key.kind {
                 ExpressionKind::String(name) => write(name, self.expression(value)),
                 _ => WriteIndex::new(cx, receiver, self.expression(key), self.expression(value)),
             },
-            StepKind::Call(arguments) => {
-                Call::<Function>::new(cx, receiver, arguments.iter().map(|argument| self.expression(argument)).collect())
-            }
+            StepKind::Call(arguments) => Call::<Function>::new(
+                cx,
+                receiver,
+                arguments.iter().map(|argument| self.expression(argument)).collect(),
+            ),
         };
         node.at(step.span)
     }

@@ -81,7 +81,11 @@ impl Case {
             } else if !is_context(&ty) && !is_frame(&ty) {
                 let casts = take(&mut parameter.attrs, "cast")
                     .map(|casts| casts.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated));
-                operands.push(Operand { name, ty, casts: casts.transpose()?.into_iter().flatten().collect() });
+                operands.push(Operand {
+                    name,
+                    ty,
+                    casts: casts.transpose()?.into_iter().flatten().collect(),
+                });
             }
         }
         // Guards and initializers may be all that reads a parameter.
@@ -100,7 +104,9 @@ impl Case {
             on_none: OnNone::Never,
         };
         match options {
-            Some(options) if case.is_fallback => Err(Error::new_spanned(options, "a fallback cannot also be a case")),
+            Some(options) if case.is_fallback => {
+                Err(Error::new_spanned(options, "a fallback cannot also be a case"))
+            }
             Some(options) if !matches!(options.meta, syn::Meta::Path(_)) => case.read_options(&options),
             _ => Ok(()),
         }?;

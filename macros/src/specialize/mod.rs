@@ -53,7 +53,8 @@ pub fn expand(Children(children): Children, mut block: ItemImpl) -> Result<Token
     };
     block.items.extend(methods.items);
 
-    let (ty, (generics, _, clause), values) = (&block.self_ty, block.generics.split_for_impl(), &dispatch.values);
+    let (ty, (generics, _, clause), values) =
+        (&block.self_ty, block.generics.split_for_impl(), &dispatch.values);
     let execute = (!children.is_empty()).then(|| {
         stage::impl_block(parse_quote! {
             impl #generics #p::Execute for #ty #clause {
@@ -93,11 +94,16 @@ impl Dispatch {
             });
             first_cast_bits.push(bits.collect());
             if case.operands.len() != arity {
-                return refuse(format!("this node has {arity} operands: take each of them, as a `Value` if any will do"));
+                return refuse(format!(
+                    "this node has {arity} operands: take each of them, as a `Value` if any will do"
+                ));
             } else if case.is_fallback && index + 1 < cases.len() {
                 return refuse("the fallback comes last".into());
             } else if index == MAX_CASES || next_cast_bit > CAST_BITS.end {
-                return refuse(format!("a node has at most {MAX_CASES} cases and {} cast sources: split it", CAST_BITS.len()));
+                return refuse(format!(
+                    "a node has at most {MAX_CASES} cases and {} cast sources: split it",
+                    CAST_BITS.len()
+                ));
             }
         }
         let values = (0..arity).map(|index| format_ident!("__operand{index}")).collect();
@@ -165,7 +171,8 @@ impl Dispatch {
         if !case.has_entries() {
             return quote!(if __state & #bit != 0 #operands #(&& (#guards))* { #run; });
         }
-        let (names, types): (Vec<_>, Vec<_>) = case.cached.iter().map(|cached| (&cached.name, &cached.ty)).unzip();
+        let (names, types): (Vec<_>, Vec<_>) =
+            case.cached.iter().map(|cached| (&cached.name, &cached.ty)).unzip();
         quote!(if __state & #bit != 0 #operands {
             for __entry in __node.cache_entries(cx) {
                 if __entry.serves(#index) {
@@ -179,8 +186,10 @@ impl Dispatch {
     /// Answers yes if `case` would accept the operands, and activates it if asked to.
     fn selection(&self, index: usize) -> Result<TokenStream> {
         let (case, bit, replaced) = (&self.cases[index], active(index), self.replaced(index)?);
-        let (Case { guards, assumptions, limit, .. }, (operands, met)) = (case, self.operands(index, &quote!(u64::MAX)));
-        let cached = case.cached.iter().map(|Cached { name, ty, initializer }| quote!(let #name: #ty = #initializer;));
+        let (Case { guards, assumptions, limit, .. }, (operands, met)) =
+            (case, self.operands(index, &quote!(u64::MAX)));
+        let cached =
+            case.cached.iter().map(|Cached { name, ty, initializer }| quote!(let #name: #ty = #initializer;));
         let names = case.cached.iter().map(|cached| &cached.name);
         let held: Vec<_> = (0..assumptions.len()).map(|index| format_ident!("__assumption{index}")).collect();
         let (room, add) = match case.has_entries() {
@@ -221,7 +230,8 @@ impl Dispatch {
             None => unsupported,
         };
         let interpreted = Ident::new(stage::INTERPRETED, Span::call_site());
-        let (context, operands) = (quote!(&self, cx: &mut #p::Cx, frame: &#p::Frame), quote!(#(#values: #p::Value),*));
+        let (context, operands) =
+            (quote!(&self, cx: &mut #p::Cx, frame: &#p::Frame), quote!(#(#values: #p::Value),*));
         let start = quote!(let __node = #p::NodeMethods::node(self););
         Ok(quote! {
             #[doc(hidden)]

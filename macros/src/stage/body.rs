@@ -6,8 +6,8 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{
-    BinOp, Block, Error, Expr, ExprCall, ExprPath, FnArg, Ident, Lifetime, Lit, Pat, Result, Signature, Stmt, Type,
-    UnOp, parse_quote,
+    BinOp, Block, Error, Expr, ExprCall, ExprPath, FnArg, Ident, Lifetime, Lit, Pat, Result, Signature, Stmt,
+    Type, UnOp, parse_quote,
 };
 
 use super::desugar::{desugar, panic_message};
@@ -71,7 +71,8 @@ pub fn translate(signature: &Signature, mut block: Block, result: &Type) -> Resu
     for input in &signature.inputs {
         let mut pattern: Pat = match input {
             FnArg::Receiver(receiver) => {
-                let (mutability, this) = (receiver.mutability.filter(|_| receiver.reference.is_none()), this());
+                let (mutability, this) =
+                    (receiver.mutability.filter(|_| receiver.reference.is_none()), this());
                 parse_quote!(#mutability #this)
             }
             FnArg::Typed(parameter) => (*parameter.pat).clone(),
@@ -119,7 +120,8 @@ pub fn translate(signature: &Signature, mut block: Block, result: &Type) -> Resu
 
 impl Translator {
     fn witness(&mut self, span: Span) -> Ident {
-        let witness = format_ident!("__witness{}", self.witnesses.len(), span = Span::call_site().located_at(span));
+        let witness =
+            format_ident!("__witness{}", self.witnesses.len(), span = Span::call_site().located_at(span));
         self.witnesses.push(witness.clone());
         witness
     }
@@ -196,7 +198,10 @@ impl Translator {
 
     fn binding(&mut self, binding: &mut syn::Local) -> Result<TokenStream> {
         let Some(init) = &mut binding.init else {
-            return unsupported(binding, "a staged `let` needs a value: write `let x = if … { … } else { … };`");
+            return unsupported(
+                binding,
+                "a staged `let` needs a value: write `let x = if … { … } else { … };`",
+            );
         };
         let value = self.scoped(|this| this.expr(&mut init.expr))?;
         let otherwise = match &mut init.diverge {
@@ -222,9 +227,14 @@ impl Translator {
         let (p, span) = (private(), expr.span());
         let ops = quote_spanned!(span=> ::lagotto::__private::ops);
         let (native, syntax) = match expr {
-            Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => return self.expr(expr),
+            Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => {
+                return self.expr(expr);
+            }
             Expr::Lit(literal) if matches!(literal.lit, Lit::ByteStr(_) | Lit::CStr(_)) => {
-                return unsupported(expr, "staged code has no byte strings: use them in a `#[boundary]` function");
+                return unsupported(
+                    expr,
+                    "staged code has no byte strings: use them in a `#[boundary]` function",
+                );
             }
             Expr::Lit(_) => return Ok(self.constant(expr)),
             Expr::Path(path) => {
@@ -243,7 +253,14 @@ impl Translator {
             Expr::Index(_) => return self.index(expr, false),
             Expr::Reference(reference) => {
                 let referent = self.expr(&mut reference.expr)?;
-                (None, if reference.mutability.is_some() { quote!(__E::BorrowMut(&#referent)) } else { referent })
+                (
+                    None,
+                    if reference.mutability.is_some() {
+                        quote!(__E::BorrowMut(&#referent))
+                    } else {
+                        referent
+                    },
+                )
             }
             Expr::Unary(unary) => match (unary.op, &mut *unary.expr) {
                 (UnOp::Neg(_), Expr::Lit(_)) => return Ok(self.constant(expr)),
@@ -253,8 +270,12 @@ impl Translator {
                 }
                 (op, operand) => {
                     let syntax = self.expr(operand)?;
-                    let (function, op) = operator(if let UnOp::Neg(_) = op { "Neg" } else { "Not" }, op.span());
-                    (Some(quote_spanned!(span=> #ops::#function(#operand))), quote!(__E::Unary(#p::ops::UnaryOp::#op, &#syntax)))
+                    let (function, op) =
+                        operator(if let UnOp::Neg(_) = op { "Neg" } else { "Not" }, op.span());
+                    (
+                        Some(quote_spanned!(span=> #ops::#function(#operand))),
+                        quote!(__E::Unary(#p::ops::UnaryOp::#op, &#syntax)),
+                    )
                 }
             },
             Expr::Binary(syn::ExprBinary { left, op, right, .. }) => {
@@ -271,7 +292,8 @@ impl Translator {
             }
             Expr::Cast(syn::ExprCast { expr: operand, ty, .. }) => {
                 let syntax = self.expr(operand)?;
-                *expr = Expr::Verbatim(quote_spanned!(span=> #ops::primitive(#ops::primitive(#operand) as #ty)));
+                *expr =
+                    Expr::Verbatim(quote_spanned!(span=> #ops::primitive(#ops::primitive(#operand) as #ty)));
                 let ty = self.record_type(expr);
                 (None, quote!(__E::Cast(&#syntax, #ty)))
             }
@@ -280,7 +302,12 @@ impl Translator {
                 let target = match &mut *assign.left {
                     target @ Expr::Index(_) => self.index(target, true)?,
                     target @ (Expr::Path(_) | Expr::Field(_) | Expr::Unary(_)) => self.expr(target)?,
-                    other => return unsupported(other, "staged code assigns one local, field or element at a time"),
+                    other => {
+                        return unsupported(
+                            other,
+                            "staged code assigns one local, field or element at a time",
+                        );
+                    }
                 };
                 (None, quote!(__E::Assign(&#target, &#value)))
             }
@@ -342,7 +369,12 @@ impl Translator {
         let Expr::Call(ExprCall { func, args, .. }) = expr else { unreachable!() };
         let path = match &mut **func {
             Expr::Path(path) if self.local(path).is_none() => path,
-            other => return unsupported(other, "staged code calls only named functions: use a trait or an enum to choose"),
+            other => {
+                return unsupported(
+                    other,
+                    "staged code calls only named functions: use a trait or an enum to choose",
+                );
+            }
         };
         let mut names = path.path.segments.iter().rev().map(|segment| segment.ident.clone());
         let (name, owner) = (names.next().expect("a path has a segment"), names.next());
@@ -355,11 +387,14 @@ impl Translator {
         }
         let arguments = self.each(args)?;
         let last = path.path.segments.last_mut().expect("a path has a segment");
-        if path.qself.is_some() || owner.is_some_and(|owner| is_capitalized(&owner) || PRIMITIVES.iter().any(|ty| owner == ty)) {
+        if path.qself.is_some()
+            || owner.is_some_and(|owner| is_capitalized(&owner) || PRIMITIVES.iter().any(|ty| owner == ty))
+        {
             last.ident = method_twin(&name);
         } else {
             // A staged function is also a type, which shadows the outer import.
-            let (p, turbofish, twin) = (private(), std::mem::take(&mut last.arguments), free_twin(name.span()));
+            let (p, turbofish, twin) =
+                (private(), std::mem::take(&mut last.arguments), free_twin(name.span()));
             **func = Expr::Verbatim(quote!(({
                 use #p::PlainFunction as __Callee;
                 { use #path as __Callee; __Callee::#twin #turbofish }
@@ -368,7 +403,12 @@ impl Translator {
         Ok(self.twin_call(expr, name.span(), arguments))
     }
 
-    fn within(&mut self, label: &Option<syn::Label>, is_loop: bool, block: &mut Block) -> Result<(usize, TokenStream)> {
+    fn within(
+        &mut self,
+        label: &Option<syn::Label>,
+        is_loop: bool,
+        block: &mut Block,
+    ) -> Result<(usize, TokenStream)> {
         let target = self.targets;
         self.targets += 1;
         self.exits.push(Exit { label: label.as_ref().map(|label| label.name.clone()), is_loop, target });
@@ -378,7 +418,11 @@ impl Translator {
     }
 
     fn target(&self, label: &Option<Lifetime>, keyword: impl ToTokens) -> Result<usize> {
-        match self.exits.iter().rfind(|exit| if label.is_some() { exit.label == *label } else { exit.is_loop }) {
+        match self
+            .exits
+            .iter()
+            .rfind(|exit| if label.is_some() { exit.label == *label } else { exit.is_loop })
+        {
             Some(exit) => Ok(exit.target),
             None => unsupported(keyword, "this is not inside the loop or block that it leaves"),
         }
@@ -390,9 +434,8 @@ impl Translator {
 
     fn control(&mut self, expr: &mut Expr) -> Result<TokenStream> {
         Ok(match expr {
-            Expr::Block(syn::ExprBlock { label: None, block, .. }) | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => {
-                self.block(block)?
-            }
+            Expr::Block(syn::ExprBlock { label: None, block, .. })
+            | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => self.block(block)?,
             Expr::Block(labelled) => {
                 let (target, body) = self.within(&labelled.label, false, &mut labelled.block)?;
                 quote!(__E::Labelled(#target, &#body))
@@ -407,8 +450,9 @@ impl Translator {
                 quote!(__E::Let(&#pattern, &#scrutinee))
             }
             Expr::If(choice) => {
-                let (condition, then) =
-                    self.scoped(|this| Ok::<_, Error>((this.expr(&mut choice.cond)?, this.block(&mut choice.then_branch)?)))?;
+                let (condition, then) = self.scoped(|this| {
+                    Ok::<_, Error>((this.expr(&mut choice.cond)?, this.block(&mut choice.then_branch)?))
+                })?;
                 let otherwise = self.optional(choice.else_branch.as_mut().map(|(_, otherwise)| otherwise))?;
                 quote!(__E::If(&#condition, &#then, &#otherwise))
             }
@@ -419,7 +463,8 @@ impl Translator {
                 quote!(__E::Match(&#scrutinee, &[#(#arms),*]))
             }
             Expr::Break(leave) => {
-                let (target, value) = (self.target(&leave.label, leave.break_token)?, self.optional(leave.expr.as_mut())?);
+                let (target, value) =
+                    (self.target(&leave.label, leave.break_token)?, self.optional(leave.expr.as_mut())?);
                 quote!(__E::Break(#target, &#value))
             }
             Expr::Continue(next) => {
@@ -442,10 +487,18 @@ impl Translator {
                 quote!(__E::Panic(#message))
             }
             Expr::Closure(_) => {
-                return unsupported(expr, "staged code has no closures: use `match`, or move this into a `#[boundary]` function");
+                return unsupported(
+                    expr,
+                    "staged code has no closures: use `match`, or move this into a `#[boundary]` function",
+                );
             }
             Expr::Range(_) => return unsupported(expr, "a staged range needs both of its ends"),
-            _ => return unsupported(expr, "staged code does not have this construct: move it into a `#[boundary]` function"),
+            _ => {
+                return unsupported(
+                    expr,
+                    "staged code does not have this construct: move it into a `#[boundary]` function",
+                );
+            }
         })
     }
 

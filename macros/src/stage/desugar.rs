@@ -3,7 +3,10 @@
 use proc_macro2::Span;
 use syn::parse::ParseStream;
 use syn::spanned::Spanned;
-use syn::{BinOp, Error, Expr, ExprBinary, Ident, LitStr, Macro, Pat, RangeLimits, Result, Token, parse_quote_spanned};
+use syn::{
+    BinOp, Error, Expr, ExprBinary, Ident, LitStr, Macro, Pat, RangeLimits, Result, Token,
+    parse_quote_spanned,
+};
 
 use crate::private;
 
@@ -92,7 +95,8 @@ pub fn panic_message(call: &Macro) -> Result<Option<String>> {
         Some(name) if name == "unreachable" => "entered unreachable code",
         _ => return Ok(None),
     };
-    let formatted = || Error::new_spanned(call, "a staged panic takes plain text: format it in a `#[boundary]` function");
+    let formatted =
+        || Error::new_spanned(call, "a staged panic takes plain text: format it in a `#[boundary]` function");
     let message = call.parse_body::<Option<LitStr>>().map_err(|_| formatted())?;
     match message.map_or(default.to_owned(), |message| message.value()) {
         message if message.contains('{') => Err(formatted()),
@@ -106,15 +110,19 @@ fn expand_macro(call: &Macro) -> Result<Option<Expr>> {
         return call.parse_body_with(|input: ParseStream| {
             let (scrutinee, _) = (input.parse::<Expr>()?, input.parse::<Token![,]>()?);
             let pattern = Pat::parse_multi_with_leading_vert(input)?;
-            let guard = input.parse::<Option<Token![if]>>()?.map(|_| input.parse::<Expr>()).transpose()?.into_iter();
+            let guard =
+                input.parse::<Option<Token![if]>>()?.map(|_| input.parse::<Expr>()).transpose()?.into_iter();
             input.parse::<Option<Token![,]>>()?;
-            Ok(Some(parse_quote_spanned!(span=> match #scrutinee { #pattern #(if #guard)* => true, _ => false })))
+            Ok(Some(
+                parse_quote_spanned!(span=> match #scrutinee { #pattern #(if #guard)* => true, _ => false }),
+            ))
         });
     }
     if call.path.is_ident("assert") {
         return call.parse_body_with(|input: ParseStream| {
             let (condition, _) = (input.parse::<Expr>()?, input.parse::<Option<Token![,]>>()?);
-            let message = input.parse::<Option<LitStr>>()?.unwrap_or_else(|| LitStr::new("assertion failed", span));
+            let message =
+                input.parse::<Option<LitStr>>()?.unwrap_or_else(|| LitStr::new("assertion failed", span));
             Ok(Some(parse_quote_spanned!(span=> if !(#condition) { panic!(#message) })))
         });
     }

@@ -2,7 +2,8 @@
 
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    FnArg, GenericArgument, Generics, Lifetime, PathArguments, Receiver, Signature, Type, TypePath, TypeReference, parse_quote,
+    FnArg, GenericArgument, Generics, Lifetime, PathArguments, Receiver, Signature, Type, TypePath,
+    TypeReference, parse_quote,
 };
 
 /// The framework's types that take a lifetime. An author's own are written `Type<'_>`.
@@ -29,8 +30,9 @@ pub fn is_exclusive_context(ty: &Type) -> bool {
 pub fn fill(signature: &mut Signature, declared_outside: bool) {
     let mut filler = Filler { used: false };
     // Where `Self` has the lifetime, it is flat data that a caller borrows from a local.
-    if let Some(FnArg::Receiver(Receiver { reference: Some((_, lifetime @ None)), mutability: None, .. })) =
-        signature.inputs.first_mut().filter(|_| !declared_outside)
+    if let Some(FnArg::Receiver(Receiver {
+        reference: Some((_, lifetime @ None)), mutability: None, ..
+    })) = signature.inputs.first_mut().filter(|_| !declared_outside)
     {
         *lifetime = Some(filler.lifetime());
     }

@@ -70,7 +70,9 @@ fn take_kind(attributes: &mut Vec<Attribute>) -> Result<Kind> {
     Ok(match attributes.extract_if(.., is_kind).last() {
         Some(kind) if kind.path().is_ident("boundary") => Kind::Boundary,
         Some(kind) if kind.path().is_ident("intrinsic") => Kind::Intrinsic(kind.parse_args()?),
-        Some(kind) if kind.path().is_ident(INTERPRETED) => Kind::Intrinsic(syn::parse_quote!(#p::INTERPRETED)),
+        Some(kind) if kind.path().is_ident(INTERPRETED) => {
+            Kind::Intrinsic(syn::parse_quote!(#p::INTERPRETED))
+        }
         _ => Kind::Staged,
     })
 }
@@ -89,7 +91,8 @@ pub fn impl_block(mut block: ItemImpl) -> Result<TokenStream> {
     for item in &mut block.items {
         if let ImplItem::Fn(method_item) = item {
             let syn::ImplItemFn { attrs, vis, sig, block, .. } = method_item.clone();
-            *item = ImplItem::Verbatim(method(Function::new(attrs, vis, sig, Some(block), declares)?, &owner)?);
+            *item =
+                ImplItem::Verbatim(method(Function::new(attrs, vis, sig, Some(block), declares)?, &owner)?);
         }
     }
     Ok(block.into_token_stream())

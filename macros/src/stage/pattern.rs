@@ -19,7 +19,10 @@ fn literal(literal: &Lit) -> Result<TokenStream> {
             Lit::Int(int) => int.base10_parse::<i128>().map(|int| quote!(#int))?,
             _ => quote!(#literal as i128),
         }),
-        _ => Err(Error::new_spanned(literal, "staged patterns match only integers, booleans and characters: use `if`")),
+        _ => Err(Error::new_spanned(
+            literal,
+            "staged patterns match only integers, booleans and characters: use `if`",
+        )),
     }
 }
 
@@ -43,8 +46,12 @@ impl Translator {
             Pat::Wild(_) => quote!(__P::Wild),
             Pat::Paren(syn::PatParen { pat, .. })
             | Pat::Type(syn::PatType { pat, .. })
-            | Pat::Reference(syn::PatReference { pat, mutability: None, .. }) => self.subpattern(pat, first)?,
-            Pat::Ident(binding) if is_capitalized(&binding.ident) => self.path_pattern(&binding.ident.clone().into()),
+            | Pat::Reference(syn::PatReference { pat, mutability: None, .. }) => {
+                self.subpattern(pat, first)?
+            }
+            Pat::Ident(binding) if is_capitalized(&binding.ident) => {
+                self.path_pattern(&binding.ident.clone().into())
+            }
             Pat::Ident(binding) if binding.by_ref.is_none() => {
                 let (name, mutable) = (binding.ident.to_string(), binding.mutability.is_some());
                 // Alternatives bind the same local.
@@ -86,7 +93,12 @@ impl Translator {
                 bound.dedup();
                 quote!(__P::Or(&[#(#cases),*], &[#(#bound),*]))
             }
-            _ => return Err(Error::new_spanned(pattern, "staged code does not have this pattern: bind the whole value")),
+            _ => {
+                return Err(Error::new_spanned(
+                    pattern,
+                    "staged code does not have this pattern: bind the whole value",
+                ));
+            }
         })
     }
 
@@ -99,13 +111,24 @@ impl Translator {
         quote!(__P::Constant(#index))
     }
 
-    fn positional(&mut self, name: &str, elements: &Punctuated<Pat, Token![,]>, first: usize) -> Result<TokenStream> {
+    fn positional(
+        &mut self,
+        name: &str,
+        elements: &Punctuated<Pat, Token![,]>,
+        first: usize,
+    ) -> Result<TokenStream> {
         let given = elements.len() - usize::from(matches!(elements.last(), Some(Pat::Rest(_))));
         self.fields(name, (0..given).map(|index| (index.to_string(), &elements[index])), first)
     }
 
-    fn fields<'a>(&mut self, name: &str, fields: impl Iterator<Item = (String, &'a Pat)>, first: usize) -> Result<TokenStream> {
-        let fields = fields.map(|(name, pattern)| self.subpattern(pattern, first).map(|pattern| quote!((#name, #pattern))));
+    fn fields<'a>(
+        &mut self,
+        name: &str,
+        fields: impl Iterator<Item = (String, &'a Pat)>,
+        first: usize,
+    ) -> Result<TokenStream> {
+        let fields = fields
+            .map(|(name, pattern)| self.subpattern(pattern, first).map(|pattern| quote!((#name, #pattern))));
         let fields = fields.collect::<Result<Vec<_>>>()?;
         Ok(quote!(__P::Fields(#name, &[#(#fields),*])))
     }

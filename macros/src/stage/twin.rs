@@ -4,8 +4,8 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{
-    Attribute, Block, Error, FnArg, GenericParam, Ident, Pat, Result, ReturnType, Signature, Type, Visibility,
-    parse_quote,
+    Attribute, Block, Error, FnArg, GenericParam, Ident, Pat, Result, ReturnType, Signature, Type,
+    Visibility, parse_quote,
 };
 
 use super::{Kind, body, lifetimes};
@@ -35,7 +35,10 @@ impl Function {
             if let FnArg::Typed(parameter) = input
                 && let Type::ImplTrait(_) = *parameter.ty
             {
-                return Err(Error::new_spanned(&parameter.ty, "write this as a type parameter of the function"));
+                return Err(Error::new_spanned(
+                    &parameter.ty,
+                    "write this as a type parameter of the function",
+                ));
             }
         }
         lifetimes::fill(&mut signature, lifetime_declared);
@@ -99,15 +102,19 @@ impl Function {
             #[deny(non_upper_case_globals)]
             #visibility #twin_signature
         };
-        let Some(block) = block else { return Ok((quote!(#(#attributes)* #signature;), quote!(#twin_head;))) };
+        let Some(block) = block else {
+            return Ok((quote!(#(#attributes)* #signature;), quote!(#twin_head;)));
+        };
 
         let Kind::Staged = kind else {
             let call = self.call_native(kind, &names, quote!(#plain_path #turbofish));
-            let plain = quote!(#(#attributes)* #[allow(clippy::needless_lifetimes)] #visibility #signature #block);
+            let plain =
+                quote!(#(#attributes)* #[allow(clippy::needless_lifetimes)] #visibility #signature #block);
             return Ok((plain, quote!(#[inline(always)] #twin_head { #call })));
         };
 
-        let is_hint = |attribute: &&Attribute| attribute.path().is_ident("inline") || attribute.path().is_ident("cold");
+        let is_hint =
+            |attribute: &&Attribute| attribute.path().is_ident("inline") || attribute.path().is_ident("cold");
         let (hints, others): (Vec<_>, Vec<_>) = attributes.iter().partition(is_hint);
         let hints = if hints.is_empty() { quote!(#[inline]) } else { quote!(#(#hints)*) };
         let lints = others.iter().filter(|attribute| attribute.path().is_ident("allow"));

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use regalloc2::checker::Checker;
 use regalloc2::{
-    Allocation, Edit, Function, Inst, InstOrEdit, InstRange, Operand, OperandConstraint, OperandKind, OperandPos, PRegSet,
-    RegClass, RegallocOptions, VReg,
+    Allocation, Edit, Function, Inst, InstOrEdit, InstRange, Operand, OperandConstraint, OperandKind,
+    OperandPos, PRegSet, RegClass, RegallocOptions, VReg,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -32,7 +32,12 @@ fn operand(register: VReg, constraint: Constraint, kind: OperandKind) -> Operand
         Constraint::Fixed(fixed) => (OperandConstraint::FixedReg(fixed), false),
         Constraint::Anywhere => (OperandConstraint::Any, false),
     };
-    Operand::new(register, constraint, kind, if is_late || kind == OperandKind::Def { OperandPos::Late } else { OperandPos::Early })
+    Operand::new(
+        register,
+        constraint,
+        kind,
+        if is_late || kind == OperandKind::Def { OperandPos::Late } else { OperandPos::Early },
+    )
 }
 
 impl View<'_> {
@@ -45,7 +50,10 @@ impl View<'_> {
             block.instructions.iter().for_each(|instruction| view.add(instruction));
             view.ranges.push(InstRange::new(first, Inst::new(view.instructions.len())));
             view.successors.push(block.successors.iter().map(|&next| regalloc2::Block::new(next)).collect());
-            block.successors.iter().for_each(|&next| view.predecessors[next].push(regalloc2::Block::new(index)));
+            block
+                .successors
+                .iter()
+                .for_each(|&next| view.predecessors[next].push(regalloc2::Block::new(index)));
         }
         view
     }
@@ -55,16 +63,29 @@ impl View<'_> {
         let first = self.operands.len();
         for (index, input) in inputs.iter().enumerate() {
             if let Input::Reg(register) = *input {
-                self.operands.push(operand(register, architecture::input_constraint(*operation, index), OperandKind::Use));
+                self.operands.push(operand(
+                    register,
+                    architecture::input_constraint(*operation, index),
+                    OperandKind::Use,
+                ));
             }
         }
         for (index, &register) in outputs.iter().enumerate() {
-            self.operands.push(operand(register, architecture::output_constraint(*operation, index), OperandKind::Def));
+            self.operands.push(operand(
+                register,
+                architecture::output_constraint(*operation, index),
+                OperandKind::Def,
+            ));
         }
         for value in snapshot.iter().flat_map(|snapshot| &snapshot.values) {
             // Late, because it is read after the call has clobbered every register.
             if let Input::Reg(register) = value.source {
-                self.operands.push(Operand::new(register, OperandConstraint::Any, OperandKind::Use, OperandPos::Late));
+                self.operands.push(Operand::new(
+                    register,
+                    OperandConstraint::Any,
+                    OperandKind::Use,
+                    OperandPos::Late,
+                ));
             }
         }
         self.instructions.push((*operation, first..self.operands.len()));
@@ -101,7 +122,10 @@ impl Function for View<'_> {
     }
 
     fn is_ret(&self, inst: Inst) -> bool {
-        matches!(self.instructions[inst.index()].0, Operation::Return | Operation::TailCall { .. } | Operation::Deoptimize)
+        matches!(
+            self.instructions[inst.index()].0,
+            Operation::Return | Operation::TailCall { .. } | Operation::Deoptimize
+        )
     }
 
     fn is_branch(&self, inst: Inst) -> bool {
@@ -143,7 +167,8 @@ impl Function for View<'_> {
 pub fn allocate(lowered: Lowered, check: bool) -> Result<Program, String> {
     let (view, machine) = (View::new(&lowered), architecture::machine());
     let options = RegallocOptions { validate_ssa: check, ..RegallocOptions::default() };
-    let output = regalloc2::run(&view, &machine, &options).map_err(|error| format!("register allocation: {error}"))?;
+    let output =
+        regalloc2::run(&view, &machine, &options).map_err(|error| format!("register allocation: {error}"))?;
     if check {
         let mut checker = Checker::new(&view, &machine);
         checker.prepare(&output);
@@ -162,21 +187,32 @@ pub fn allocate(lowered: Lowered, check: bool) -> Result<Program, String> {
 
     let blocks = lowered.blocks.iter().enumerate().map(|(index, block)| {
         let mut originals = block.instructions.iter();
-        let instructions = output.block_insts_and_edits(&view, regalloc2::Block::new(index)).map(|item| match item {
-            InstOrEdit::Inst(inst) => {
-                let original = originals.next().expect("the allocator adds only edits");
-                place(original, output.inst_allocs(inst).iter().copied().map(locate))
-            }
-            InstOrEdit::Edit(&Edit::Move { from, to }) => {
-                Instruction { operation: Operation::Copy, inputs: smallvec![Some(locate(from))], outputs: smallvec![locate(to)], snapshot: None }
-            }
-        });
-        Block { instructions: instructions.collect(), successors: block.successors.clone(), is_cold: block.is_cold }
+        let instructions =
+            output.block_insts_and_edits(&view, regalloc2::Block::new(index)).map(|item| match item {
+                InstOrEdit::Inst(inst) => {
+                    let original = originals.next().expect("the allocator adds only edits");
+                    place(original, output.inst_allocs(inst).iter().copied().map(locate))
+                }
+                InstOrEdit::Edit(&Edit::Move { from, to }) => Instruction {
+                    operation: Operation::Copy,
+                    inputs: smallvec![Some(locate(from))],
+                    outputs: smallvec![locate(to)],
+                    snapshot: None,
+                },
+            });
+        Block {
+            instructions: instructions.collect(),
+            successors: block.successors.clone(),
+            is_cold: block.is_cold,
+        }
     });
     Ok(Program { blocks: blocks.collect(), frame_bytes: buffer + 8 * output.num_spillslots })
 }
 
-fn place(original: &Instruction<Input, VReg>, mut locations: impl Iterator<Item = Location>) -> Instruction<Option<Location>, Location> {
+fn place(
+    original: &Instruction<Input, VReg>,
+    mut locations: impl Iterator<Item = Location>,
+) -> Instruction<Option<Location>, Location> {
     let locate = |input, locations: &mut dyn Iterator<Item = Location>| match input {
         Input::Reg(_) => locations.next(),
         Input::Const(word) => Some(Location::Const(word)),
@@ -186,7 +222,9 @@ fn place(original: &Instruction<Input, VReg>, mut locations: impl Iterator<Item 
     let inputs = original.inputs.iter().map(|&input| locate(input, &mut locations)).collect();
     let outputs = locations.by_ref().take(original.outputs.len()).collect();
     let snapshot = original.snapshot.as_deref().map(|Snapshot { kind, shape, values }| {
-        let values = values.iter().map(|value| StateValue { source: locate(value.source, &mut locations), boxed: value.boxed });
+        let values = values
+            .iter()
+            .map(|value| StateValue { source: locate(value.source, &mut locations), boxed: value.boxed });
         Box::new(Snapshot { kind: *kind, shape: shape.clone(), values: values.collect() })
     });
     Instruction { operation: original.operation, inputs, outputs, snapshot }

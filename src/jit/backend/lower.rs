@@ -9,7 +9,10 @@ use smallvec::{SmallVec, smallvec};
 
 use super::machine::{Block, Input, Instruction, Lowered, Operation, Snapshot, Test};
 use crate::jit::abi::SiteKind;
-use crate::jit::ssa::{self, Bank, BlockId, Definition, Dominators, Exit, Graph, Inst, InstKind, Operand, Reason, State, StateValue, Var};
+use crate::jit::ssa::{
+    self, Bank, BlockId, Definition, Dominators, Exit, Graph, Inst, InstKind, Operand, Reason, State,
+    StateValue, Var,
+};
 use crate::node::Invocation;
 use crate::word::{Comparison, Op};
 
@@ -50,7 +53,12 @@ pub fn lower(graph: &mut Graph, own_target: Option<u64>) -> Lowered {
     let depths = Dominators::new(graph).loop_depths();
     graph.reorder(&graph.reverse_postorder(|block| depths[block.index()]));
 
-    let lowered = Lowered { blocks: Vec::new(), parameters: Vec::new(), arguments: Vec::new(), registers: graph.var_count() };
+    let lowered = Lowered {
+        blocks: Vec::new(),
+        parameters: Vec::new(),
+        arguments: Vec::new(),
+        registers: graph.var_count(),
+    };
     let mut lowering = Lowering { graph, own_target, lowered, computed: Vec::new() };
     let (mut firsts, mut lasts) = (Vec::new(), Vec::new());
     for (block, is_cold) in graph.block_ids().zip(cold_blocks(graph)) {
@@ -59,7 +67,8 @@ pub fn lower(graph: &mut Graph, own_target: Option<u64>) -> Lowered {
         lasts.push(lowering.lowered.blocks.len() - 1);
     }
     for (block, last) in graph.blocks.iter().zip(lasts) {
-        lowering.lowered.blocks[last].successors = block.exit.successors().map(|next| firsts[next.index()]).collect();
+        lowering.lowered.blocks[last].successors =
+            block.exit.successors().map(|next| firsts[next.index()]).collect();
     }
     lowering.lowered
 }
@@ -85,8 +94,19 @@ impl Lowering<'_> {
         VReg::new(self.lowered.registers - 1, class)
     }
 
-    fn push(&mut self, operation: Operation, inputs: SmallVec<[Input; 3]>, outputs: &[VReg], snapshot: Option<Box<Snapshot<Input>>>) {
-        self.current().instructions.push(Instruction { operation, inputs, outputs: outputs.into(), snapshot });
+    fn push(
+        &mut self,
+        operation: Operation,
+        inputs: SmallVec<[Input; 3]>,
+        outputs: &[VReg],
+        snapshot: Option<Box<Snapshot<Input>>>,
+    ) {
+        self.current().instructions.push(Instruction {
+            operation,
+            inputs,
+            outputs: outputs.into(),
+            snapshot,
+        });
     }
 
     fn input(&mut self, operand: Operand) -> Input {
@@ -96,7 +116,8 @@ impl Lowering<'_> {
             Definition::Op(op, operands) if is_deferred(op) => {
                 let known = self.computed.iter().rev().take(32).find(|&&(computed, _)| computed == var);
                 Input::Reg(known.map(|&(_, register)| register).unwrap_or_else(|| {
-                    let (inputs, result) = (self.inputs(&operands[..op.arity()]), self.temporary(RegClass::Int));
+                    let (inputs, result) =
+                        (self.inputs(&operands[..op.arity()]), self.temporary(RegClass::Int));
                     self.push(Operation::Op(op), inputs, &[result], None);
                     self.computed.push((var, result));
                     result
@@ -111,26 +132,43 @@ impl Lowering<'_> {
     }
 
     fn invocation(&mut self, words: &[Operand]) -> (bool, SmallVec<[Input; 3]>) {
-        let is_recursive = self.own_target.is_some() && words[Invocation::TARGET].constant() == self.own_target;
-        (is_recursive, words.iter().map(|&word| if word == Operand::Undefined { Input::Absent } else { self.input(word) }).collect())
+        let is_recursive =
+            self.own_target.is_some() && words[Invocation::TARGET].constant() == self.own_target;
+        (
+            is_recursive,
+            words
+                .iter()
+                .map(|&word| if word == Operand::Undefined { Input::Absent } else { self.input(word) })
+                .collect(),
+        )
     }
 
     fn snapshot(&mut self, kind: SiteKind, state: &State) -> Option<Box<Snapshot<Input>>> {
-        let values = state.values.iter().map(|value| StateValue { source: self.input(value.source), boxed: value.boxed }).collect();
+        let values = state
+            .values
+            .iter()
+            .map(|value| StateValue { source: self.input(value.source), boxed: value.boxed })
+            .collect();
         Some(Box::new(Snapshot { kind, shape: state.shape.clone(), values }))
     }
 
     fn test(&mut self, condition: Operand) -> (Test, SmallVec<[Input; 3]>) {
         match self.graph.definition(condition) {
-            Definition::Op(op, operands) if op.is_condition() => (Test::Op(op), self.inputs(&operands[..op.arity()])),
-            _ => (Test::Op(Op::Compare(Comparison::NotEqual)), smallvec![self.input(condition), Input::Const(0)]),
+            Definition::Op(op, operands) if op.is_condition() => {
+                (Test::Op(op), self.inputs(&operands[..op.arity()]))
+            }
+            _ => (
+                Test::Op(Op::Compare(Comparison::NotEqual)),
+                smallvec![self.input(condition), Input::Const(0)],
+            ),
         }
     }
 
     fn block(&mut self, id: BlockId) {
         let block: &ssa::Block = &self.graph[id];
         self.computed.clear();
-        *self.lowered.parameters.last_mut().expect("a block is open") = block.parameters.iter().map(|&var| self.register(var)).collect();
+        *self.lowered.parameters.last_mut().expect("a block is open") =
+            block.parameters.iter().map(|&var| self.register(var)).collect();
         if id == BlockId::ENTRY {
             let mask = self.graph.incoming.iter().map(|(index, _)| 1 << index).sum();
             let outputs: Vec<_> = self.graph.incoming.iter().map(|&(_, var)| self.register(var)).collect();
@@ -153,7 +191,9 @@ impl Lowering<'_> {
 
     /// The arithmetic in `next`, if `inst` guards against its overflow.
     fn checked_operation(&self, inst: &Inst, next: Option<&Inst>) -> Option<Op> {
-        let (InstKind::Guard { expected: false, .. }, &Inst { kind: InstKind::Op(op), ref operands, .. }) = (inst.kind, next?) else {
+        let (InstKind::Guard { expected: false, .. }, &Inst { kind: InstKind::Op(op), ref operands, .. }) =
+            (inst.kind, next?)
+        else {
             return None;
         };
         let check = match op {
@@ -162,19 +202,27 @@ impl Lowering<'_> {
             Op::Mul => Op::MulOverflows,
             _ => return None,
         };
-        (self.graph.definition(inst.operands[0]) == Definition::Op(check, ssa::padded(operands))).then_some(op)
+        (self.graph.definition(inst.operands[0]) == Definition::Op(check, ssa::padded(operands)))
+            .then_some(op)
     }
 
     /// Ends the block with a branch, and fills the side that is taken when the test gives `when`.
     /// Returns that side and the other, which is left open.
-    fn cold_side(&mut self, (test, inputs): (Test, SmallVec<[Input; 3]>), when: bool, fill: impl FnOnce(&mut Self)) -> (usize, usize) {
-        let (from, is_cold, computed) = (self.lowered.blocks.len() - 1, self.current().is_cold, self.computed.len());
+    fn cold_side(
+        &mut self,
+        (test, inputs): (Test, SmallVec<[Input; 3]>),
+        when: bool,
+        fill: impl FnOnce(&mut Self),
+    ) -> (usize, usize) {
+        let (from, is_cold, computed) =
+            (self.lowered.blocks.len() - 1, self.current().is_cold, self.computed.len());
         self.push(Operation::Branch(test), inputs, &[], None);
         let cold = self.start_block(true);
         fill(self);
         self.computed.truncate(computed);
         let other = self.start_block(is_cold);
-        self.lowered.blocks[from].successors = if when { smallvec![cold, other] } else { smallvec![other, cold] };
+        self.lowered.blocks[from].successors =
+            if when { smallvec![cold, other] } else { smallvec![other, cold] };
         (cold, other)
     }
 
@@ -184,7 +232,9 @@ impl Lowering<'_> {
     }
 
     fn guard(&mut self, guard: &Inst, test: (Test, SmallVec<[Input; 3]>)) {
-        let (InstKind::Guard { expected, reason }, Some(state)) = (guard.kind, &guard.state) else { unreachable!("it is a guard") };
+        let (InstKind::Guard { expected, reason }, Some(state)) = (guard.kind, &guard.state) else {
+            unreachable!("it is a guard")
+        };
         self.cold_side(test, !expected, |this| this.deoptimize(reason, state));
     }
 
@@ -213,9 +263,11 @@ impl Lowering<'_> {
             InstKind::Load(access) => (Operation::Load(access), self.inputs(&inst.operands), None),
             InstKind::Store(access) => (Operation::Store(access), self.inputs(&inst.operands), None),
             InstKind::Allocate(bytes) => (Operation::Allocate(bytes), SmallVec::new(), None),
-            InstKind::Native(native) => {
-                (Operation::Native(native), self.inputs(&inst.operands), self.snapshot(SiteKind::CallingNative, state()))
-            }
+            InstKind::Native(native) => (
+                Operation::Native(native),
+                self.inputs(&inst.operands),
+                self.snapshot(SiteKind::CallingNative, state()),
+            ),
             InstKind::Call { site } => {
                 let (is_recursive, inputs) = self.invocation(&inst.operands);
                 (Operation::Call { is_recursive }, inputs, self.snapshot(SiteKind::Calling(site), state()))

@@ -34,8 +34,12 @@ pub enum Operation {
     Allocate(usize),
     Native(Native),
     /// Takes the words of an invocation. A recursive one goes straight to this code.
-    Call { is_recursive: bool },
-    TailCall { is_recursive: bool },
+    Call {
+        is_recursive: bool,
+    },
+    TailCall {
+        is_recursive: bool,
+    },
     Poll,
     Deoptimize,
     /// To the first successor if the test holds, and else to the second.

@@ -15,7 +15,12 @@ use super::ssa::Graph;
 const MAX_FRAME: usize = 128 << 10;
 
 /// `own_target` is the address of the function being compiled, and `None` for a loop.
-pub fn assemble(graph: &mut Graph, own_target: Option<u64>, stubs: &Stubs, check: bool) -> Result<Assembly, String> {
+pub fn assemble(
+    graph: &mut Graph,
+    own_target: Option<u64>,
+    stubs: &Stubs,
+    check: bool,
+) -> Result<Assembly, String> {
     let program = allocate::allocate(lower::lower(graph, own_target), check)?;
     if program.frame_bytes > MAX_FRAME {
         return Err(format!("its frame would take {} bytes", program.frame_bytes));

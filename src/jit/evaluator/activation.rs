@@ -45,12 +45,19 @@ impl Activation<'_> {
     }
 
     fn edge_to(&self, block: BlockId, path: Path) -> Edge {
-        Edge { path, words: self.body[block].live_at_start.iter().map(|reg| self.registers[reg.index()]).collect() }
+        Edge {
+            path,
+            words: self.body[block].live_at_start.iter().map(|reg| self.registers[reg.index()]).collect(),
+        }
     }
 
     /// Makes `edge` the current path.
     fn enter(&mut self, block: BlockId, edge: Edge) -> Path {
-        self.body[block].live_at_start.iter().zip(edge.words).for_each(|(reg, word)| self.registers[reg.index()] = word);
+        self.body[block]
+            .live_at_start
+            .iter()
+            .zip(edge.words)
+            .for_each(|(reg, word)| self.registers[reg.index()] = word);
         edge.path
     }
 
@@ -65,7 +72,8 @@ impl Activation<'_> {
     }
 
     fn take_earliest(&mut self) -> Option<(BlockId, Vec<Edge>)> {
-        let block = self.pending.last().map(|&(block, _)| block).filter(|&block| self.is_within_limit(block))?;
+        let block =
+            self.pending.last().map(|&(block, _)| block).filter(|&block| self.is_within_limit(block))?;
         let first = self.pending.partition_point(|&(waiting, _)| waiting > block);
         Some((block, self.pending.drain(first..).rev().map(|(_, edge)| edge).collect()))
     }
@@ -89,7 +97,13 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    pub(super) fn run_body(&mut self, body: &'static Body, node: Option<&'a Node>, arguments: &[Operand], path: Path) -> Evaluated<Vec<Edge>> {
+    pub(super) fn run_body(
+        &mut self,
+        body: &'static Body,
+        node: Option<&'a Node>,
+        arguments: &[Operand],
+        path: Path,
+    ) -> Evaluated<Vec<Edge>> {
         if self.depth == MAX_DEPTH {
             return self.bailout("the tree is too deep", node, body[BlockId::ENTRY].origin);
         }
@@ -114,7 +128,11 @@ impl<'a> Evaluator<'a> {
                 Terminator::Effect { effect: Effect::Execute | Effect::Call, .. } => Grouping::ByLabels,
                 _ => Grouping::ByTags,
             };
-            let edges = if edges.len() > 1 { self.merge(edges, &activation.live_kinds(block), grouping) } else { edges };
+            let edges = if edges.len() > 1 {
+                self.merge(edges, &activation.live_kinds(block), grouping)
+            } else {
+                edges
+            };
             let is_alone = edges.len() == 1;
             for edge in edges {
                 let path = activation.enter(block, edge);
@@ -126,7 +144,13 @@ impl<'a> Evaluator<'a> {
 
     /// Gives the loop one header for each key that reaches it. Every slot and every register that
     /// the loop assigns becomes a parameter; those that turn out needless are removed later.
-    fn run_loop(&mut self, activation: &mut Activation<'a>, header: BlockId, kept: &Loop, mut arriving: Vec<Edge>) -> Evaluated<()> {
+    fn run_loop(
+        &mut self,
+        activation: &mut Activation<'a>,
+        header: BlockId,
+        kept: &Loop,
+        mut arriving: Vec<Edge>,
+    ) -> Evaluated<()> {
         let kinds = activation.live_kinds(header);
         let outer = (activation.limit.replace(kept.latch), std::mem::take(&mut activation.back_edges));
         let mut headers: Vec<(Key, ssa::BlockId)> = Vec::new();
@@ -134,7 +158,8 @@ impl<'a> Evaluator<'a> {
             for mut edge in self.merge(arriving, &kinds, Grouping::ByLabels) {
                 let key = Key::of(&edge, &kinds, Grouping::ByLabels);
                 let varying = || (0..kinds.len()).filter(|&index| kept.assigned[index] && !key.fixes(index));
-                let arguments = varying().map(|index| edge.words[index]).chain(edge.path.slots.iter().copied()).collect();
+                let arguments =
+                    varying().map(|index| edge.words[index]).chain(edge.path.slots.iter().copied()).collect();
                 if let Some(&(_, known)) = headers.iter().find(|(other, _)| *other == key) {
                     self.graph[edge.path.block].exit = Exit::Jump(known, arguments);
                     continue;
@@ -143,11 +168,16 @@ impl<'a> Evaluator<'a> {
                 let before = activation.enter(header, Edge { path: edge.path, words: edge.words.clone() });
                 let state = self.state(activation, header, Position::Start, &before);
                 let block = self.graph.add_block();
-                self.graph[before.block].insts.push(Inst::new(InstKind::Checkpoint, &[], &[]).with_state(state));
+                self.graph[before.block]
+                    .insts
+                    .push(Inst::new(InstKind::Checkpoint, &[], &[]).with_state(state));
                 self.graph[before.block].exit = Exit::Jump(block, arguments);
                 let mut parameter = |bank| Operand::Var(self.graph.add_parameter(block, bank));
                 varying().for_each(|index| edge.words[index] = parameter(Bank::of(kinds[index])));
-                edge.path = Path { block, slots: Rc::new(before.slots.iter().map(|_| parameter(Bank::Int)).collect()) };
+                edge.path = Path {
+                    block,
+                    slots: Rc::new(before.slots.iter().map(|_| parameter(Bank::Int)).collect()),
+                };
                 headers.push((key, block));
 
                 let path = activation.enter(header, edge);
@@ -161,12 +191,22 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Evaluates `block`. If no other path `is_alone` with it there, goes on while that stays so.
-    fn run_block(&mut self, activation: &mut Activation<'a>, mut block: BlockId, mut path: Path, is_alone: bool) -> Evaluated<()> {
+    fn run_block(
+        &mut self,
+        activation: &mut Activation<'a>,
+        mut block: BlockId,
+        mut path: Path,
+        is_alone: bool,
+    ) -> Evaluated<()> {
         loop {
             let code = &activation.body[block];
             self.work += 1 + code.instrs.len();
             if self.is_over_budget() {
-                return self.bailout("too large, or a loop is unrolled without end", activation.node, code.origin);
+                return self.bailout(
+                    "too large, or a loop is unrolled without end",
+                    activation.node,
+                    code.origin,
+                );
             }
             code.instrs.iter().try_for_each(|instr| self.instr(activation, block, instr, &mut path))?;
 
@@ -185,10 +225,14 @@ impl<'a> Evaluator<'a> {
                     }
                 },
                 Terminator::Effect { effect, ref call, next } => {
-                    let mut exits = self.effect(activation, block, effect, call, path)?.into_iter().peekable();
+                    let mut exits =
+                        self.effect(activation, block, effect, call, path)?.into_iter().peekable();
                     loop {
                         let Some(exit) = exits.next() else { return Ok(()) };
-                        call.results.iter().zip(exit.words).for_each(|(reg, word)| activation.registers[reg.index()] = word);
+                        call.results
+                            .iter()
+                            .zip(exit.words)
+                            .for_each(|(reg, word)| activation.registers[reg.index()] = word);
                         path = exit.path;
                         if exits.peek().is_none() {
                             break next;

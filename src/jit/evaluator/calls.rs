@@ -67,18 +67,32 @@ impl<'a> Evaluator<'a> {
     fn passed(&self, invocation: &[Operand]) -> Vec<Operand> {
         let target = self.constant_target(invocation);
         let is_read = |index| target.is_none_or(|target| target.reads_word(index));
-        invocation.iter().enumerate().map(|(index, &word)| if is_read(index) { word } else { Operand::Undefined }).collect()
+        invocation
+            .iter()
+            .enumerate()
+            .map(|(index, &word)| if is_read(index) { word } else { Operand::Undefined })
+            .collect()
     }
 
     /// Evaluates `target` in a new frame, and then the tail calls that can be inlined.
-    fn run_frame(&mut self, block: BlockId, target: &Target, invocation: &[Operand], caller: Option<(&State, usize)>) -> Evaluated<Vec<(BlockId, Ending)>> {
+    fn run_frame(
+        &mut self,
+        block: BlockId,
+        target: &Target,
+        invocation: &[Operand],
+        caller: Option<(&State, usize)>,
+    ) -> Evaluated<Vec<(BlockId, Ending)>> {
         let frame = FrameShape {
             caller: caller.map(|(state, _)| state.shape.clone()),
             target: address(target),
             called_from: caller.map_or(0, |(_, site)| site),
         };
         let values = caller.map_or(Vec::new(), |(state, _)| state.values.clone());
-        let outer = (replace(&mut self.frame, Arc::new(frame)), self.waiting.take(), replace(&mut self.outer_values, values));
+        let outer = (
+            replace(&mut self.frame, Arc::new(frame)),
+            self.waiting.take(),
+            replace(&mut self.outer_values, values),
+        );
         self.inlining.chain.push(address(target));
 
         let slots = Rc::new(vec![Operand::Const(encoding::UNSET); target.slot_count()]);
@@ -87,8 +101,13 @@ impl<'a> Evaluator<'a> {
         for Edge { path, words } in self.run_body(body, None, invocation, Path { block, slots })? {
             let (value, invocation) = (words[1], &words[2..]);
             match words[0].constant().expect("each exit of a target has a constant tag") {
-                node::Exit::RETURN => endings.push((path.block, Ending::Done { threw: false, outcome: value })),
-                node::Exit::THROW => endings.push((path.block, Ending::Done { threw: true, outcome: Operand::Const(encoding::THROWN) })),
+                node::Exit::RETURN => {
+                    endings.push((path.block, Ending::Done { threw: false, outcome: value }))
+                }
+                node::Exit::THROW => endings.push((
+                    path.block,
+                    Ending::Done { threw: true, outcome: Operand::Const(encoding::THROWN) },
+                )),
                 _ => match self.decide(invocation) {
                     Some(next) => endings.extend(self.run_frame(path.block, next, invocation, caller)?),
                     None => endings.push((path.block, Ending::TailCall(self.passed(invocation)))),
@@ -101,7 +120,12 @@ impl<'a> Evaluator<'a> {
         Ok(endings)
     }
 
-    pub(super) fn run_outermost(&mut self, entry: BlockId, target: &Target, invocation: &[Operand]) -> Evaluated<()> {
+    pub(super) fn run_outermost(
+        &mut self,
+        entry: BlockId,
+        target: &Target,
+        invocation: &[Operand],
+    ) -> Evaluated<()> {
         for (block, ending) in self.run_frame(entry, target, invocation, None)? {
             self.graph[block].exit = match ending {
                 Ending::Done { outcome, .. } => Exit::Return(outcome),
@@ -112,7 +136,13 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The exits of a call, whose words are a `Result<Value, Thrown>`.
-    pub(super) fn guest_call(&mut self, caller: &State, site: usize, invocation: &[Operand], path: Path) -> Evaluated<Vec<Edge>> {
+    pub(super) fn guest_call(
+        &mut self,
+        caller: &State,
+        site: usize,
+        invocation: &[Operand],
+        path: Path,
+    ) -> Evaluated<Vec<Edge>> {
         let endings = match self.decide(invocation) {
             Some(target) => self.run_frame(path.block, target, invocation, Some((caller, site)))?,
             None => vec![(path.block, Ending::TailCall(self.passed(invocation)))],
@@ -126,7 +156,10 @@ impl<'a> Evaluator<'a> {
                     let call = Inst::new(InstKind::Call { site }, &invocation, &[outcome]);
                     self.graph[block].insts.push(call.with_state(caller.clone()));
                     let compared = [Operand::Var(outcome), Operand::Const(encoding::THROWN)];
-                    smallvec![self.graph.push_op(block, Bank::Int, Op::Compare(Comparison::Equal), &compared), compared[0]]
+                    smallvec![
+                        self.graph.push_op(block, Bank::Int, Op::Compare(Comparison::Equal), &compared),
+                        compared[0]
+                    ]
                 }
             };
             Edge { path: Path { block, slots: path.slots.clone() }, words }

@@ -15,7 +15,13 @@ use crate::stage::describe::Native;
 use crate::word::{Op, Scalar};
 
 impl<'a> Evaluator<'a> {
-    pub(super) fn instr(&mut self, activation: &mut Activation<'a>, block: BlockId, instr: &Instr, path: &mut Path) -> Evaluated<()> {
+    pub(super) fn instr(
+        &mut self,
+        activation: &mut Activation<'a>,
+        block: BlockId,
+        instr: &Instr,
+        path: &mut Path,
+    ) -> Evaluated<()> {
         let bank = |reg: Reg| Bank::of(activation.body.registers[reg.index()]);
         let (to, result) = match *instr {
             Instr::Move { to, from } => (to, activation.read(from)),
@@ -26,16 +32,31 @@ impl<'a> Evaluator<'a> {
                     (Op::Is(_) | Op::Unbox(_), Some(native)) => self.fold_native(native, &operands[..1], 1),
                     _ => None,
                 };
-                (to, known.map_or_else(|| self.graph.push_op(path.block, bank(to), op, &operands), |words| words[0]))
+                (
+                    to,
+                    known.map_or_else(
+                        || self.graph.push_op(path.block, bank(to), op, &operands),
+                        |words| words[0],
+                    ),
+                )
             }
             Instr::Load { to, address, offset, scalar, region } => {
                 let (base, access) = (activation.read(address), Access { offset, scalar, region });
                 let known = base.constant().and_then(|base| self.fold_load(base, access));
-                (to, known.unwrap_or_else(|| self.push(path.block, InstKind::Load(access), &[base], bank(to), Definition::Other)))
+                (
+                    to,
+                    known.unwrap_or_else(|| {
+                        self.push(path.block, InstKind::Load(access), &[base], bank(to), Definition::Other)
+                    }),
+                )
             }
             Instr::Store { address, offset, value, region } => {
                 let store = InstKind::Store(Access { offset, scalar: Scalar::U64, region });
-                self.graph[path.block].insts.push(Inst::new(store, &[activation.read(address), activation.read(value)], &[]));
+                self.graph[path.block].insts.push(Inst::new(
+                    store,
+                    &[activation.read(address), activation.read(value)],
+                    &[],
+                ));
                 return Ok(());
             }
             Instr::Access { access, ref call } => {
@@ -60,14 +81,27 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Calls a function that only reads, if its arguments are constants.
-    fn fold_native(&self, native: Native, arguments: &[Operand], results: usize) -> Option<SmallVec<[Operand; 6]>> {
-        let arguments = arguments.iter().map(|argument| argument.constant()).collect::<Option<SmallVec<[u64; 4]>>>()?;
+    fn fold_native(
+        &self,
+        native: Native,
+        arguments: &[Operand],
+        results: usize,
+    ) -> Option<SmallVec<[Operand; 6]>> {
+        let arguments =
+            arguments.iter().map(|argument| argument.constant()).collect::<Option<SmallVec<[u64; 4]>>>()?;
         // SAFETY: these are the function's arguments, and it takes no frame.
         let words = unsafe { call_native(self.cx.thread(), ptr::null(), native, &arguments, results) };
         Some(words.into_iter().map(Operand::Const).collect())
     }
 
-    fn access(&mut self, activation: &Activation, block: BlockId, access: body::Access, call: &Call, path: &mut Path) -> Evaluated<Option<Operand>> {
+    fn access(
+        &mut self,
+        activation: &Activation,
+        block: BlockId,
+        access: body::Access,
+        call: &Call,
+        path: &mut Path,
+    ) -> Evaluated<Option<Operand>> {
         let arguments: Operands = activation.read_all(&call.arguments);
         let first = arguments.first().and_then(|first| first.constant()).map(|first| first as usize);
         let refuse = |reason| self.bailout(reason, activation.node, activation.body[block].origin);
@@ -83,14 +117,23 @@ impl<'a> Evaluator<'a> {
             (body::Access::Allocate, Some(bytes)) if SizeClass::of(bytes).is_some() => {
                 self.push(path.block, InstKind::Allocate(bytes), &[], Bank::Int, Definition::Allocation)
             }
-            (body::Access::Allocate, _) => return refuse("the size of an allocation is not a small constant"),
+            (body::Access::Allocate, _) => {
+                return refuse("the size of an allocation is not a small constant");
+            }
             (_, Some(_)) => return refuse("a slot is of another function's layout"),
             (_, None) => return refuse("a slot is not a constant"),
         }))
     }
 
     /// The ways in which the effect that ends `block` can return, each with its results.
-    pub(super) fn effect(&mut self, activation: &Activation<'a>, block: BlockId, effect: Effect, call: &Call, path: Path) -> Evaluated<Vec<Edge>> {
+    pub(super) fn effect(
+        &mut self,
+        activation: &Activation<'a>,
+        block: BlockId,
+        effect: Effect,
+        call: &Call,
+        path: Path,
+    ) -> Evaluated<Vec<Edge>> {
         let arguments: Operands = activation.read_all(&call.arguments);
         if effect == Effect::Read
             && let Some(words) = self.fold_native(call.native, &arguments, call.results.len())
@@ -102,12 +145,18 @@ impl<'a> Evaluator<'a> {
                 let banks = call.results.iter().map(|reg| Bank::of(activation.body.registers[reg.index()]));
                 let results: Vec<_> = banks.map(|bank| self.graph.add_var(bank, Definition::Other)).collect();
                 let state = self.state(activation, block, Position::After, &path);
-                self.graph[path.block].insts.push(Inst::new(InstKind::Native(call.native), &arguments, &results).with_state(state));
+                self.graph[path.block]
+                    .insts
+                    .push(Inst::new(InstKind::Native(call.native), &arguments, &results).with_state(state));
                 Ok(vec![Edge { path, words: results.into_iter().map(Operand::Var).collect() }])
             }
             Effect::Execute => {
                 let Some(child) = arguments[0].constant() else {
-                    return self.bailout("the child to execute is not a constant", activation.node, activation.body[block].origin);
+                    return self.bailout(
+                        "the child to execute is not a constant",
+                        activation.node,
+                        activation.body[block].origin,
+                    );
                 };
                 let outer = (self.waiting.clone(), self.outer_values.len());
                 self.waiting = Some(self.step(activation, block, Position::After));
@@ -119,7 +168,11 @@ impl<'a> Evaluator<'a> {
             }
             Effect::Call => {
                 let Some(site) = arguments[0].constant() else {
-                    return self.bailout("the site of a call is not a constant", activation.node, activation.body[block].origin);
+                    return self.bailout(
+                        "the site of a call is not a constant",
+                        activation.node,
+                        activation.body[block].origin,
+                    );
                 };
                 let caller = self.state(activation, block, Position::After, &path);
                 self.guest_call(&caller, site as usize, &arguments[1..], path)

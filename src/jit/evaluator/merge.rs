@@ -27,7 +27,8 @@ pub(super) struct Key(SmallVec<[(usize, u64); 4]>);
 
 impl Key {
     pub fn of(edge: &Edge, kinds: &[WordKind], grouping: Grouping) -> Key {
-        let constants = edge.words.iter().enumerate().filter_map(|(index, word)| Some((index, word.constant()?)));
+        let constants =
+            edge.words.iter().enumerate().filter_map(|(index, word)| Some((index, word.constant()?)));
         let separates = |&(index, word): &(usize, u64)| match kinds[index] {
             WordKind::Label | WordKind::Unrolled => true,
             WordKind::Tag => grouping == Grouping::ByTags,
@@ -58,7 +59,11 @@ impl Evaluator<'_> {
             }
         }
         if groups.len() > MAX_GROUPS && grouping == Grouping::ByTags {
-            return self.merge(groups.into_iter().flat_map(|(_, group)| group).collect(), kinds, Grouping::ByLabels);
+            return self.merge(
+                groups.into_iter().flat_map(|(_, group)| group).collect(),
+                kinds,
+                Grouping::ByLabels,
+            );
         }
         groups.into_iter().map(|(_, group)| self.join(group, kinds)).collect()
     }
@@ -74,17 +79,29 @@ impl Evaluator<'_> {
             .collect();
         let mut slots = edges[0].path.slots.clone();
         if edges.iter().any(|edge| !Rc::ptr_eq(&edge.path.slots, &slots)) {
-            let joined = (0..slots.len()).map(|index| self.join_word(block, &edges, Bank::Int, |edge| edge.path.slots[index]));
+            let joined = (0..slots.len())
+                .map(|index| self.join_word(block, &edges, Bank::Int, |edge| edge.path.slots[index]));
             slots = Rc::new(joined.collect());
         }
         Edge { path: Path { block, slots }, words }
     }
 
-    fn join_word(&mut self, block: BlockId, edges: &[Edge], bank: Bank, word: impl Fn(&Edge) -> Operand) -> Operand {
+    fn join_word(
+        &mut self,
+        block: BlockId,
+        edges: &[Edge],
+        bank: Bank,
+        word: impl Fn(&Edge) -> Operand,
+    ) -> Operand {
         self.work += edges.len();
-        let first = edges.iter().map(&word).find(|&word| word != Operand::Undefined).unwrap_or(Operand::Undefined);
+        let first =
+            edges.iter().map(&word).find(|&word| word != Operand::Undefined).unwrap_or(Operand::Undefined);
         // A constant can stand for an undefined word, but a variable may not exist on that path.
-        if edges.iter().map(&word).all(|word| word == first || (word == Operand::Undefined && first.var().is_none())) {
+        if edges
+            .iter()
+            .map(&word)
+            .all(|word| word == first || (word == Operand::Undefined && first.var().is_none()))
+        {
             return first;
         }
         for edge in edges {

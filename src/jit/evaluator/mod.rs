@@ -22,7 +22,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::abi::Entry;
-use super::ssa::{Access, Bank, BlockId, Definition, Exit, FrameShape, Graph, Inst, InstKind, Operand, StateValue, Step};
+use super::ssa::{
+    Access, Bank, BlockId, Definition, Exit, FrameShape, Graph, Inst, InstKind, Operand, StateValue, Step,
+};
 use super::unit::Unit;
 use crate::assumption::Folded;
 use crate::context::{Cx, Thread};
@@ -143,7 +145,12 @@ impl<'a> Evaluator<'a> {
     fn bailout<T>(&self, reason: impl Into<String>, node: Option<&Node>, origin: Origin) -> Evaluated<T> {
         let name = node.map_or("the function's entry", Node::name);
         let place = Some((format!("{name} in {}", self.target().describe_place(node)), origin));
-        Err(Box::new(Bailout { reason: reason.into(), place, culprit: self.frame.target, is_too_large: self.is_over_budget() }))
+        Err(Box::new(Bailout {
+            reason: reason.into(),
+            place,
+            culprit: self.frame.target,
+            is_too_large: self.is_over_budget(),
+        }))
     }
 
     fn unsupported<T>(&self, unsupported: &Unsupported, node: Option<&Node>) -> Evaluated<T> {
@@ -154,7 +161,14 @@ impl<'a> Evaluator<'a> {
         self.work > BUDGET || self.graph.var_count() > MAX_VARS
     }
 
-    fn push(&mut self, block: BlockId, kind: InstKind, operands: &[Operand], bank: Bank, definition: Definition) -> Operand {
+    fn push(
+        &mut self,
+        block: BlockId,
+        kind: InstKind,
+        operands: &[Operand],
+        bank: Bank,
+        definition: Definition,
+    ) -> Operand {
         let result = self.graph.add_var(bank, definition);
         self.graph[block].insts.push(Inst::new(kind, operands, &[result]));
         Operand::Var(result)
@@ -165,11 +179,21 @@ impl<'a> Evaluator<'a> {
     }
 
     fn load_word(&mut self, block: BlockId, base: Operand, offset: usize) -> Operand {
-        self.push(block, InstKind::Load(word_at(offset, Region::Thread)), &[base], Bank::Int, Definition::Other)
+        self.push(
+            block,
+            InstKind::Load(word_at(offset, Region::Thread)),
+            &[base],
+            Bank::Int,
+            Definition::Other,
+        )
     }
 
     fn store_word(&mut self, block: BlockId, base: Operand, offset: usize, word: Operand) {
-        self.graph[block].insts.push(Inst::new(InstKind::Store(word_at(offset, Region::Thread)), &[base, word], &[]));
+        self.graph[block].insts.push(Inst::new(
+            InstKind::Store(word_at(offset, Region::Thread)),
+            &[base, word],
+            &[],
+        ));
     }
 
     fn function_unit(&mut self, entry: BlockId, target: &Target) -> Evaluated<()> {
@@ -194,11 +218,21 @@ impl<'a> Evaluator<'a> {
     fn loop_unit(&mut self, entry: BlockId, target: &Target, node: &'a Node) -> Evaluated<()> {
         let offsets = (Frame::SLOTS..).step_by(8);
         let (_, frame) = self.loop_records(entry);
-        let slots = offsets.clone().take(target.slot_count()).map(|offset| self.load_word(entry, frame, offset)).collect();
+        let slots = offsets
+            .clone()
+            .take(target.slot_count())
+            .map(|offset| self.load_word(entry, frame, offset))
+            .collect();
         for Edge { path, words } in self.run_node(node, Path { block: entry, slots: Rc::new(slots) })? {
             let (record, frame) = self.loop_records(path.block);
-            offsets.clone().zip(path.slots.iter()).for_each(|(offset, &slot)| self.store_word(path.block, frame, offset, slot));
-            (Entry::FLOW..).step_by(8).zip(words).for_each(|(offset, word)| self.store_word(path.block, record, offset, word));
+            offsets
+                .clone()
+                .zip(path.slots.iter())
+                .for_each(|(offset, &slot)| self.store_word(path.block, frame, offset, slot));
+            (Entry::FLOW..)
+                .step_by(8)
+                .zip(words)
+                .for_each(|(offset, word)| self.store_word(path.block, record, offset, word));
             self.graph[path.block].exit = Exit::Return(Operand::Const(Entry::LOOP_ENDED.0));
         }
         Ok(())

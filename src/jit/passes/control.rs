@@ -1,7 +1,9 @@
 //! Simplifying control flow: branches that leave compiled code become guards, and blocks that
 //! always follow one another become one.
 
-use crate::jit::ssa::{BlockId, Exit, Graph, Inst, InstKind, Operand, Reason, State, StateValue, Substitution, Var};
+use crate::jit::ssa::{
+    BlockId, Exit, Graph, Inst, InstKind, Operand, Reason, State, StateValue, Substitution, Var,
+};
 use crate::word::Op;
 
 /// How many jumps to follow in search of a deoptimization.
@@ -24,7 +26,8 @@ fn make_guard(graph: &mut Graph, block: BlockId) {
     let Exit::Branch(condition, then, otherwise) = graph[block].exit else { return };
     for (expected, taken, left) in [(true, then, otherwise), (false, otherwise, then)] {
         if let Some(state) = deoptimization_from(graph, left) {
-            let guard = Inst::new(InstKind::Guard { expected, reason: Reason::NotCompiled }, &[condition], &[]);
+            let guard =
+                Inst::new(InstKind::Guard { expected, reason: Reason::NotCompiled }, &[condition], &[]);
             graph[block].insts.push(guard.with_state(state));
             graph[block].exit = Exit::Jump(taken, Vec::new());
             return;
@@ -37,7 +40,10 @@ fn deoptimization_from(graph: &Graph, mut block: BlockId) -> Option<State> {
     let mut bound: Vec<(Var, StateValue)> = Vec::new();
     let resolve = |bound: &[(Var, StateValue)], source: Operand, boxed| {
         let known = bound.iter().rfind(|&&(var, _)| Operand::Var(var) == source);
-        known.map_or(StateValue { source, boxed }, |&(_, value)| StateValue { boxed: boxed.or(value.boxed), ..value })
+        known.map_or(StateValue { source, boxed }, |&(_, value)| StateValue {
+            boxed: boxed.or(value.boxed),
+            ..value
+        })
     };
     for _ in 0..MAX_HOPS {
         for inst in &graph[block].insts {
@@ -46,12 +52,14 @@ fn deoptimization_from(graph: &Graph, mut block: BlockId) -> Option<State> {
         }
         match &graph[block].exit {
             Exit::Jump(next, arguments) => {
-                let values: Vec<_> = arguments.iter().map(|&argument| resolve(&bound, argument, None)).collect();
+                let values: Vec<_> =
+                    arguments.iter().map(|&argument| resolve(&bound, argument, None)).collect();
                 bound.extend(graph[*next].parameters.iter().copied().zip(values));
                 block = *next;
             }
             Exit::Deoptimize(state) => {
-                let values = state.values.iter().map(|value| resolve(&bound, value.source, value.boxed)).collect();
+                let values =
+                    state.values.iter().map(|value| resolve(&bound, value.source, value.boxed)).collect();
                 return Some(State { shape: state.shape.clone(), values });
             }
             _ => return None,

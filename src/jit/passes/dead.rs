@@ -15,7 +15,11 @@ pub fn remove_dead(graph: &mut Graph) {
     let (mut homes, mut needed) = (vec![Home::Elsewhere; graph.var_count()], Vec::<Operand>::new());
     for id in graph.block_ids() {
         let block = &graph[id];
-        block.parameters.iter().enumerate().for_each(|(index, var)| homes[var.index()] = Home::Parameter(id, index));
+        block
+            .parameters
+            .iter()
+            .enumerate()
+            .for_each(|(index, var)| homes[var.index()] = Home::Parameter(id, index));
         for (index, inst) in block.insts.iter().enumerate() {
             match inst.has_effect() {
                 true => needed.extend(inst.uses()),
@@ -29,7 +33,9 @@ pub fn remove_dead(graph: &mut Graph) {
 
     let (predecessors, mut live) = (graph.predecessors(), vec![false; graph.var_count()]);
     while let Some(operand) = needed.pop() {
-        let Some(var) = operand.var().filter(|var| !std::mem::replace(&mut live[var.index()], true)) else { continue };
+        let Some(var) = operand.var().filter(|var| !std::mem::replace(&mut live[var.index()], true)) else {
+            continue;
+        };
         match homes[var.index()] {
             Home::Elsewhere => {}
             Home::Parameter(block, index) => {

@@ -4,9 +4,16 @@ use crate::jit::ssa::Operand::{self, Const};
 use crate::word::Op;
 
 /// `dividend` `op` `divisor` in cheaper operations, which `emit` appends, if there is a way.
-pub fn by_constant(op: Op, dividend: Operand, divisor: u64, emit: &mut impl FnMut(Op, Operand, Operand) -> Operand) -> Option<Operand> {
+pub fn by_constant(
+    op: Op,
+    dividend: Operand,
+    divisor: u64,
+    emit: &mut impl FnMut(Op, Operand, Operand) -> Operand,
+) -> Option<Operand> {
     match op {
-        Op::DivUnsigned if divisor.is_power_of_two() => Some(emit(Op::Shr, dividend, Const(divisor.ilog2().into()))),
+        Op::DivUnsigned if divisor.is_power_of_two() => {
+            Some(emit(Op::Shr, dividend, Const(divisor.ilog2().into())))
+        }
         Op::RemUnsigned if divisor.is_power_of_two() => Some(emit(Op::And, dividend, Const(divisor - 1))),
         Op::Div | Op::Rem if (divisor as i64).unsigned_abs() > 1 => {
             let magnitude = (divisor as i64).unsigned_abs();
@@ -24,7 +31,11 @@ pub fn by_constant(op: Op, dividend: Operand, divisor: u64, emit: &mut impl FnMu
     }
 }
 
-fn signed_quotient(dividend: Operand, magnitude: u64, emit: &mut impl FnMut(Op, Operand, Operand) -> Operand) -> Operand {
+fn signed_quotient(
+    dividend: Operand,
+    magnitude: u64,
+    emit: &mut impl FnMut(Op, Operand, Operand) -> Operand,
+) -> Operand {
     let bits = u64::from((magnitude - 1).ilog2() + 1);
     if magnitude.is_power_of_two() {
         // A shift rounds down, so a negative dividend first gains one less than the divisor.
@@ -54,10 +65,11 @@ mod tests {
     use super::*;
 
     fn edge() -> impl Strategy<Value = u64> {
-        let near_power = (0..64, -3..=3i64, any::<bool>()).prop_map(|(shift, offset, negate): (u32, _, _)| {
-            let word = (1u64 << shift).wrapping_add_signed(offset);
-            if negate { word.wrapping_neg() } else { word }
-        });
+        let near_power =
+            (0..64, -3..=3i64, any::<bool>()).prop_map(|(shift, offset, negate): (u32, _, _)| {
+                let word = (1u64 << shift).wrapping_add_signed(offset);
+                if negate { word.wrapping_neg() } else { word }
+            });
         prop_oneof![near_power, any::<u64>(), (-1000..1000i64).prop_map(|small| small as u64)]
     }
 

@@ -24,8 +24,10 @@ pub fn remove_redundant(graph: &mut Graph) {
     let predecessors = graph.predecessors();
     let mut parameters: Vec<(Var, Vec<Operand>)> = Vec::new();
     for block in graph.block_ids() {
-        let arguments = |index| predecessors[block.index()].iter().map(|&from| graph.arguments(from)[index]).collect();
-        parameters.extend(graph[block].parameters.iter().enumerate().map(|(index, &var)| (var, arguments(index))));
+        let arguments =
+            |index| predecessors[block.index()].iter().map(|&from| graph.arguments(from)[index]).collect();
+        parameters
+            .extend(graph[block].parameters.iter().enumerate().map(|(index, &var)| (var, arguments(index))));
     }
 
     let mut substitution = Substitution::new(graph);
@@ -33,8 +35,13 @@ pub fn remove_redundant(graph: &mut Graph) {
     let mut changed = true;
     while std::mem::take(&mut changed) {
         parameters.retain(|(var, arguments)| {
-            let others = arguments.iter().map(|&argument| substitution.resolve(argument)).filter(|&other| other != Operand::Var(*var));
-            let Sources::One(only) = others.map(Sources::One).fold(Sources::None, Sources::union) else { return true };
+            let others = arguments
+                .iter()
+                .map(|&argument| substitution.resolve(argument))
+                .filter(|&other| other != Operand::Var(*var));
+            let Sources::One(only) = others.map(Sources::One).fold(Sources::None, Sources::union) else {
+                return true;
+            };
             substitution.set(*var, only);
             changed = true;
             false

@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use super::memory::Memory;
 use super::{control, division};
 use crate::jit::ssa::{
-    Access, Bank, BlockId, Definition, Dominators, Exit, Folding, Graph, Inst, InstKind, Operand, State, StateValue,
-    Substitution, Var, fold, padded,
+    Access, Bank, BlockId, Definition, Dominators, Exit, Folding, Graph, Inst, InstKind, Operand, State,
+    StateValue, Substitution, Var, fold, padded,
 };
 use crate::stage::body::Region;
 use crate::word::{Boxed, Comparison, Op};
@@ -37,11 +37,22 @@ struct Simplifier<'a> {
 pub fn simplify(graph: &mut Graph) {
     let (dominators, substitution) = (Dominators::new(graph), Substitution::new(graph));
     let (available, constants, insts, memory) = Default::default();
-    let mut simplifier = Simplifier { graph, dominators, substitution, available, constants, block: BlockId::ENTRY, insts, memory };
+    let mut simplifier = Simplifier {
+        graph,
+        dominators,
+        substitution,
+        available,
+        constants,
+        block: BlockId::ENTRY,
+        insts,
+        memory,
+    };
     let mut memories: Vec<Option<Memory>> = vec![None; simplifier.graph.blocks.len()];
     for block in simplifier.dominators.preorder.clone() {
         // A back edge has no memory yet, and so leaves nothing known.
-        let mut arriving = simplifier.dominators.predecessors[block.index()].iter().map(|from| memories[from.index()].as_ref());
+        let mut arriving = simplifier.dominators.predecessors[block.index()]
+            .iter()
+            .map(|from| memories[from.index()].as_ref());
         let mut memory = arriving.next().flatten().cloned().unwrap_or_default();
         arriving.for_each(|other| memory.intersect(other.unwrap_or(&Memory::default())));
         simplifier.memory = memory;
@@ -73,7 +84,9 @@ impl Simplifier<'_> {
                 exit = match self.without_negation(condition, true) {
                     (condition @ Operand::Var(_), true) => Exit::Branch(condition, then, otherwise),
                     (condition @ Operand::Var(_), false) => Exit::Branch(condition, otherwise, then),
-                    (known, expected) => Exit::Jump(if is_true(known) == expected { then } else { otherwise }, Vec::new()),
+                    (known, expected) => {
+                        Exit::Jump(if is_true(known) == expected { then } else { otherwise }, Vec::new())
+                    }
                 }
             }
             _ => {}
@@ -95,7 +108,8 @@ impl Simplifier<'_> {
         let Some(var) = condition.var() else { return };
         self.constants.insert(var, (truth.into(), self.block));
         let equality = if truth { Comparison::Equal } else { Comparison::NotEqual };
-        if let Definition::Op(op, [Operand::Var(compared), Operand::Const(word), _]) = self.graph.definition(condition)
+        if let Definition::Op(op, [Operand::Var(compared), Operand::Const(word), _]) =
+            self.graph.definition(condition)
             && op == Op::Compare(equality)
         {
             self.constants.insert(compared, (word, self.block));
@@ -112,9 +126,12 @@ impl Simplifier<'_> {
 
     /// Makes `state` keep primitives alive rather than their values.
     fn lighten(&self, state: &mut State) {
-        for value in state.values.iter_mut().filter(|value| value.boxed.is_none() && value.source.var().is_some()) {
+        for value in
+            state.values.iter_mut().filter(|value| value.boxed.is_none() && value.source.var().is_some())
+        {
             let unboxed = |kind| {
-                let primitive = self.holding(self.available.get(&Expression::Op(Op::Unbox(kind), padded(&[value.source]))));
+                let primitive = self
+                    .holding(self.available.get(&Expression::Op(Op::Unbox(kind), padded(&[value.source]))));
                 Some((primitive?, kind))
             };
             let primitive = match self.graph.definition(value.source) {
@@ -141,7 +158,10 @@ impl Simplifier<'_> {
             InstKind::Store(access) => {
                 let (base, access) = self.address(inst.operands[0], access);
                 match access.region {
-                    Region::Immutable => drop(self.available.insert(Expression::Immutable(base, access), (inst.operands[1], self.block))),
+                    Region::Immutable => drop(
+                        self.available
+                            .insert(Expression::Immutable(base, access), (inst.operands[1], self.block)),
+                    ),
                     _ => self.memory.store(self.graph, base, access, inst.operands[1]),
                 }
                 self.insts.push(Inst::new(InstKind::Store(access), &[base, inst.operands[1]], &[]));
@@ -175,7 +195,10 @@ impl Simplifier<'_> {
             Folding::Op(op, operands) => (op, operands),
         };
         let mut emit = |op, a, b| self.op(Bank::Int, op, padded(&[a, b]));
-        if let Some(result) = operands[1].constant().and_then(|divisor| division::by_constant(op, operands[0], divisor, &mut emit)) {
+        if let Some(result) = operands[1]
+            .constant()
+            .and_then(|divisor| division::by_constant(op, operands[0], divisor, &mut emit))
+        {
             return result;
         }
         let expression = Expression::Op(op, operands);
@@ -201,7 +224,8 @@ impl Simplifier<'_> {
     /// Moves constants that are added to `base` into the offset.
     fn address(&self, mut base: Operand, mut access: Access) -> (Operand, Access) {
         while let Definition::Op(Op::Add, [inner, Operand::Const(added), _]) = self.graph.definition(base)
-            && let Some(offset) = i32::try_from(added as i64).ok().and_then(|added| access.offset.checked_add(added))
+            && let Some(offset) =
+                i32::try_from(added as i64).ok().and_then(|added| access.offset.checked_add(added))
         {
             (base, access.offset) = (inner, offset);
         }

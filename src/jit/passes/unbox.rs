@@ -6,7 +6,9 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::jit::ssa::{Bank, BlockId, Definition, Dominators, Exit, Graph, Inst, InstKind, Operand, Reason, State, Var};
+use crate::jit::ssa::{
+    Bank, BlockId, Definition, Dominators, Exit, Graph, Inst, InstKind, Operand, Reason, State, Var,
+};
 use crate::word::{Boxed, Op};
 
 const KINDS: [Boxed; 3] = [Boxed::Int, Boxed::Float, Boxed::Bool];
@@ -51,7 +53,10 @@ impl Analysis<'_> {
             _ => None,
         };
         for block in graph.block_ids() {
-            let guards = graph[block].insts.iter().filter(|inst| matches!(inst.kind, InstKind::Guard { expected: true, .. }));
+            let guards = graph[block]
+                .insts
+                .iter()
+                .filter(|inst| matches!(inst.kind, InstKind::Guard { expected: true, .. }));
             for (var, kind) in guards.filter_map(|guard| tested(guard.operands[0])) {
                 proofs.entry((var, kind)).or_default().push(block);
                 demanded.insert(var, kind);
@@ -60,25 +65,38 @@ impl Analysis<'_> {
                 tested(condition).into_iter().for_each(|fact| proofs.entry(fact).or_default().push(then));
             }
         }
-        Analysis { graph, dominators: Dominators::new(graph), proofs, demanded, kinds: vec![Kinds::NONE; graph.var_count()], speculate }
+        Analysis {
+            graph,
+            dominators: Dominators::new(graph),
+            proofs,
+            demanded,
+            kinds: vec![Kinds::NONE; graph.var_count()],
+            speculate,
+        }
     }
 
     /// The kinds that `argument` is known to be of at the end of `from`.
     fn known(&self, argument: Operand, from: BlockId) -> Kinds {
         match (argument, self.graph.definition(argument)) {
             (Operand::Undefined, _) => Kinds::ALL,
-            (Operand::Const(word), _) => Kinds::such_that(|kind| Op::Is(kind).evaluate([word, 0, 0]) == Some(1)),
+            (Operand::Const(word), _) => {
+                Kinds::such_that(|kind| Op::Is(kind).evaluate([word, 0, 0]) == Some(1))
+            }
             (_, Definition::Op(Op::Box(boxed), _)) => Kinds::such_that(|kind| kind == boxed),
             (Operand::Var(var), _) if self.kinds[var.index()] != Kinds::NONE => self.kinds[var.index()],
             (Operand::Var(var), _) => Kinds::such_that(|kind| {
-                self.proofs.get(&(var, kind)).is_some_and(|blocks| blocks.iter().any(|&proof| self.dominators.dominates(proof, from)))
+                self.proofs
+                    .get(&(var, kind))
+                    .is_some_and(|blocks| blocks.iter().any(|&proof| self.dominators.dominates(proof, from)))
             }),
         }
     }
 
     fn possible(&self, parameter: Var, argument: Operand, from: BlockId) -> Kinds {
         match self.known(argument, from) {
-            Kinds::NONE if self.speculate && argument.var().is_some() && checkpoint(self.graph, from).is_some() => {
+            Kinds::NONE
+                if self.speculate && argument.var().is_some() && checkpoint(self.graph, from).is_some() =>
+            {
                 Kinds::such_that(|kind| self.demanded.get(&parameter) == Some(&kind))
             }
             known => known,
@@ -91,7 +109,9 @@ impl Analysis<'_> {
         for from in self.graph.block_ids().rev() {
             let Exit::Jump(to, arguments) = &self.graph[from].exit else { continue };
             for (parameter, argument) in self.graph[*to].parameters.iter().zip(arguments) {
-                if let (Some(&kind), Some(var), true) = (self.demanded.get(parameter), argument.var(), from < *to) {
+                if let (Some(&kind), Some(var), true) =
+                    (self.demanded.get(parameter), argument.var(), from < *to)
+                {
                     self.demanded.entry(var).or_insert(kind);
                 }
             }
@@ -100,14 +120,21 @@ impl Analysis<'_> {
 
     fn solve(&mut self) {
         let graph = self.graph;
-        let parameters = || graph.blocks.iter().flat_map(|block| &block.parameters).filter(|&&var| graph.bank(var) == Bank::Int);
+        let parameters = || {
+            graph
+                .blocks
+                .iter()
+                .flat_map(|block| &block.parameters)
+                .filter(|&&var| graph.bank(var) == Bank::Int)
+        };
         parameters().for_each(|var| self.kinds[var.index()] = Kinds::ALL);
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for from in graph.block_ids() {
                 let Exit::Jump(to, arguments) = &graph[from].exit else { continue };
                 for (&parameter, &argument) in graph[*to].parameters.iter().zip(arguments) {
-                    let narrowed = Kinds(self.kinds[parameter.index()].0 & self.possible(parameter, argument, from).0);
+                    let narrowed =
+                        Kinds(self.kinds[parameter.index()].0 & self.possible(parameter, argument, from).0);
                     changed |= std::mem::replace(&mut self.kinds[parameter.index()], narrowed) != narrowed;
                 }
             }
@@ -136,7 +163,8 @@ pub fn unbox_parameters(graph: &mut Graph, speculate: bool) {
         let argument = graph.arguments(from)[index];
         if let Some(state) = state {
             let is_kind = graph.push_op(from, Bank::Int, Op::Is(kind), &[argument]);
-            let guard = Inst::new(InstKind::Guard { expected: true, reason: Reason::LoopType }, &[is_kind], &[]);
+            let guard =
+                Inst::new(InstKind::Guard { expected: true, reason: Reason::LoopType }, &[is_kind], &[]);
             graph[from].insts.push(guard.with_state(state));
         }
         let primitive = graph.push_op(from, Bank::holding(kind), Op::Unbox(kind), &[argument]);
@@ -150,7 +178,10 @@ pub fn unbox_parameters(graph: &mut Graph, speculate: bool) {
             let Some(kind) = kinds[value.index()].only() else { continue };
             let primitive = graph.add_var(Bank::holding(kind), Definition::Other);
             graph[block].parameters[index] = primitive;
-            graph.redefine(value, Definition::Op(Op::Box(kind), crate::jit::ssa::padded(&[Operand::Var(primitive)])));
+            graph.redefine(
+                value,
+                Definition::Op(Op::Box(kind), crate::jit::ssa::padded(&[Operand::Var(primitive)])),
+            );
             boxes.push(Inst::new(InstKind::Op(Op::Box(kind)), &[Operand::Var(primitive)], &[value]));
         }
         graph[block].insts.splice(..0, boxes);

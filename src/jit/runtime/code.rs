@@ -72,7 +72,9 @@ impl Dependent for Validity {
         let discards = History::of(cx, unit.tier).discards;
         if cx.options().trace_compilation && discards.is_multiple_of(DISCARDS_PER_DOUBLING) {
             let threshold = unit.threshold(cx);
-            cx.shared().log(format_args!("opt later  {unit} | Discarded {discards} times | Threshold {threshold} | Reason {cause}"));
+            cx.shared().log(format_args!(
+                "opt later  {unit} | Discarded {discards} times | Threshold {threshold} | Reason {cause}"
+            ));
         }
     }
 }
@@ -132,15 +134,24 @@ impl Code {
     /// # Safety
     ///
     /// It was compiled from `unit` and `folded`, which have been kept alive since.
-    pub unsafe fn install(cx: &Cx, unit: Unit, mut assembly: Assembly, folded: &[Folded]) -> io::Result<bool> {
+    pub unsafe fn install(
+        cx: &Cx,
+        unit: Unit,
+        mut assembly: Assembly,
+        folded: &[Folded],
+    ) -> io::Result<bool> {
         let pages = Executable::new(&mem::take(&mut assembly.bytes))?;
-        let (start, index) = (pages.addresses().start, cx.shared().service::<super::frames::Frames>().index.clone());
+        let (start, index) =
+            (pages.addresses().start, cx.shared().service::<super::frames::Frames>().index.clone());
         let validity = Arc::new(Validity { is_valid: AtomicBool::new(true), unit: unit.addresses() });
         let constants = folded.iter().map(|field| field.word).filter(|&word| word >> 16 != 0).collect();
         let (exits, dependent) = (Mutex::new((0, Instant::now())), validity.clone() as Arc<dyn Dependent>);
         // SAFETY: it goes straight into the heap.
         let _embedded = unsafe { Embedded::new() };
-        let code = Code::alloc(cx, Machine { pages, assembly, validity, constants, exits, index: index.clone(), _embedded });
+        let code = Code::alloc(
+            cx,
+            Machine { pages, assembly, validity, constants, exits, index: index.clone(), _embedded },
+        );
         index.0.write().insert(start, address_of(code));
         let publish = || {
             // Two threads may have compiled the unit at once.
@@ -161,7 +172,11 @@ impl Code {
     /// The valid code of `unit`.
     #[inline]
     pub fn of<'v>(cx: &'v Cx, unit: Unit<'v>) -> Option<&'v Code> {
-        unit.tier.code.get(cx).downcast::<Code>().filter(|code| code.machine.validity.unit == unit.addresses())
+        unit.tier
+            .code
+            .get(cx)
+            .downcast::<Code>()
+            .filter(|code| code.machine.validity.unit == unit.addresses())
     }
 
     pub fn start(&self) -> usize {
@@ -178,7 +193,8 @@ impl Code {
 
     pub(super) fn site(&self, return_address: usize) -> &Site {
         let Assembly { returns, sites, .. } = &self.machine.assembly;
-        let found = returns.binary_search_by_key(&((return_address - self.start()) as u32), |&(offset, _)| offset);
+        let found =
+            returns.binary_search_by_key(&((return_address - self.start()) as u32), |&(offset, _)| offset);
         &sites[returns[found.expect("every call that can be walked is a site")].1 as usize]
     }
 

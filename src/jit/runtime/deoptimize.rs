@@ -44,7 +44,13 @@ impl Salvage<'_> {
     /// # Safety
     ///
     /// The shapes and values are those of one site, and `frame` is the innermost one.
-    unsafe fn finish(&self, cx: &mut Cx, frame: &Frame, shapes: &[&StateShape], own_loop: Option<usize>) -> Resumed {
+    unsafe fn finish(
+        &self,
+        cx: &mut Cx,
+        frame: &Frame,
+        shapes: &[&StateShape],
+        own_loop: Option<usize>,
+    ) -> Resumed {
         let (shape, inner) = shapes.split_last().expect("a state has a frame");
         frame.slots().iter().zip(&shape.slots).for_each(|(slot, &word)| slot.set(self.take(word)));
         for assignment in self.assignments.iter().filter(|assignment| assignment.depth == inner.len()) {
@@ -55,8 +61,10 @@ impl Salvage<'_> {
             let results = match inner.last() {
                 None => self.results.take(),
                 Some(callee) => {
-                    let (site, mut tail_call) = (ptr::with_exposed_provenance(callee.frame.called_from), MaybeUninit::uninit());
-                    words_of(self.finish_call(cx, inner, &mut tail_call).finish(cx, site, &mut tail_call)).into()
+                    let (site, mut tail_call) =
+                        (ptr::with_exposed_provenance(callee.frame.called_from), MaybeUninit::uninit());
+                    words_of(self.finish_call(cx, inner, &mut tail_call).finish(cx, site, &mut tail_call))
+                        .into()
                 }
             };
             resume::resume(cx, frame, shape, self, results, own_loop)
@@ -64,7 +72,12 @@ impl Salvage<'_> {
     }
 
     /// As [`Salvage::finish`], in a new frame.
-    unsafe fn finish_call(&self, cx: &mut Cx, shapes: &[&StateShape], tail_call: &mut MaybeUninit<Invocation<'static>>) -> Outcome {
+    unsafe fn finish_call(
+        &self,
+        cx: &mut Cx,
+        shapes: &[&StateShape],
+        tail_call: &mut MaybeUninit<Invocation<'static>>,
+    ) -> Outcome {
         let shape = &shapes.last().expect("a state has a frame").frame;
         // SAFETY: the code keeps its targets alive, and the outermost body of a call gives an exit.
         unsafe {
@@ -104,7 +117,8 @@ pub unsafe fn deoptimize(cx: &mut Cx, tail_call: &mut MaybeUninit<Invocation<'st
     let (code, site) = (frame.code, frame.site());
     // From here the frame is gone, as far as any walk is concerned.
     cx.thread().exit.set(frame.caller());
-    let values = site.values.iter().map(|&value| frame.materialize(cx, value)).chain([address_of(code) as u64]);
+    let values =
+        site.values.iter().map(|&value| frame.materialize(cx, value)).chain([address_of(code) as u64]);
     let values: Vec<_> = values.map(Cell::new).collect();
     let assignments = cx.shared().service::<Frames>().take_assignments(frame);
     let salvage = Salvage { values: &values, results: Cell::new(results(frame, site)), assignments };
@@ -119,7 +133,9 @@ pub unsafe fn deoptimize(cx: &mut Cx, tail_call: &mut MaybeUninit<Invocation<'st
         }
         let entry = cx.thread().top.get().cast::<Entry>().cast_mut();
         let frame = &*(*entry).frame;
-        let Some(flow) = salvage.finish(cx, frame, &shapes, Some(address_of(unit.tier))) else { return Entry::LOOP_GOES_ON };
+        let Some(flow) = salvage.finish(cx, frame, &shapes, Some(address_of(unit.tier))) else {
+            return Entry::LOOP_GOES_ON;
+        };
         (*entry).flow.copy_from_slice(&flow);
         Entry::LOOP_ENDED
     })

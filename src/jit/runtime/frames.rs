@@ -50,13 +50,19 @@ impl Frames {
     /// # Safety
     ///
     /// They are the compiled frames of one entry, and stay while the iterator is used.
-    pub unsafe fn between<'v>(&self, mut stack_pointer: usize, end: usize) -> impl Iterator<Item = CompiledFrame<'v>> {
+    pub unsafe fn between<'v>(
+        &self,
+        mut stack_pointer: usize,
+        end: usize,
+    ) -> impl Iterator<Item = CompiledFrame<'v>> {
         let mut last: Option<&Code> = None;
         std::iter::from_fn(move || {
             // SAFETY: the caller vouches for the frames.
             let address = (stack_pointer < end).then(|| unsafe { return_address(stack_pointer).read() })?;
             // SAFETY: as above.
-            let code = last.filter(|code| code.contains(address)).unwrap_or_else(|| unsafe { self.index.containing(address) });
+            let code = last
+                .filter(|code| code.contains(address))
+                .unwrap_or_else(|| unsafe { self.index.containing(address) });
             let frame = CompiledFrame { stack_pointer, code };
             (last, stack_pointer) = (Some(code), frame.caller());
             Some(frame)
@@ -81,14 +87,21 @@ impl Frames {
     }
 
     pub fn take_assignments(&self, frame: CompiledFrame) -> Vec<Assignment> {
-        self.assignments.lock().extract_if(.., |assignment| assignment.stack_pointer == frame.stack_pointer).collect()
+        self.assignments
+            .lock()
+            .extract_if(.., |assignment| assignment.stack_pointer == frame.stack_pointer)
+            .collect()
     }
 }
 
 /// Drops the assignments to this thread's frames below `end`, which a panic has abandoned.
 pub fn forget_below(cx: &Cx, end: usize) {
     let abandoned = cx.thread().stack.start..end;
-    cx.shared().service::<Frames>().assignments.lock().retain(|assignment| !abandoned.contains(&assignment.stack_pointer));
+    cx.shared()
+        .service::<Frames>()
+        .assignments
+        .lock()
+        .retain(|assignment| !abandoned.contains(&assignment.stack_pointer));
 }
 
 impl Service for Frames {
@@ -118,7 +131,8 @@ impl<'v> CompiledFrame<'v> {
     /// One has.
     pub unsafe fn innermost(cx: &Cx) -> CompiledFrame<'v> {
         // SAFETY: the caller vouches for the frame.
-        let mut frames = unsafe { cx.shared().service::<Frames>().between(cx.thread().exit.get(), usize::MAX) };
+        let mut frames =
+            unsafe { cx.shared().service::<Frames>().between(cx.thread().exit.get(), usize::MAX) };
         frames.next().expect("the range has no end")
     }
 
@@ -140,13 +154,16 @@ impl<'v> CompiledFrame<'v> {
     }
 
     pub fn read(self, location: Location) -> u64 {
-        let registers = ptr::with_exposed_provenance::<Registers>(self.stack_pointer - 8 - size_of::<Registers>());
+        let registers =
+            ptr::with_exposed_provenance::<Registers>(self.stack_pointer - 8 - size_of::<Registers>());
         // SAFETY: a site has values in registers only where a stub has saved them.
         unsafe {
             match location {
                 Location::Int(register) => (*registers).int[usize::from(register)],
                 Location::Float(register) => (*registers).float[usize::from(register)],
-                Location::Stack(offset) => ptr::with_exposed_provenance::<u64>(self.stack_pointer + offset as usize).read(),
+                Location::Stack(offset) => {
+                    ptr::with_exposed_provenance::<u64>(self.stack_pointer + offset as usize).read()
+                }
                 Location::Const(word) => word,
             }
         }
@@ -175,10 +192,18 @@ struct CompiledLocals<'a> {
 impl Locals for CompiledLocals<'_> {
     fn get<'v>(&self, cx: &'v Cx, slot: Slot) -> Value<'v> {
         let key = (self.frame.stack_pointer, self.depth, slot);
-        let assigned = self.frames.assignments.lock().iter().rfind(|it| (it.stack_pointer, it.depth, it.slot) == key).copied();
+        let assigned = self
+            .frames
+            .assignments
+            .lock()
+            .iter()
+            .rfind(|it| (it.stack_pointer, it.depth, it.slot) == key)
+            .copied();
         let word = match (assigned, self.shape.slots[slot.index()]) {
             (Some(Assignment { word, .. }), _) | (None, Word::Const(word)) => word,
-            (None, Word::Value(index)) => self.frame.materialize(cx, self.frame.site().values[index as usize]),
+            (None, Word::Value(index)) => {
+                self.frame.materialize(cx, self.frame.site().values[index as usize])
+            }
         };
         // SAFETY: slots hold values, and nothing is collected while the context is borrowed.
         unsafe { Value::from_word(word) }
@@ -210,7 +235,14 @@ pub unsafe fn walk(walk: &mut Walk, entry: &Entry) {
             for (depth, shape) in frame.site().shape.frames().enumerate() {
                 let (target, called_from) = (shape.frame.target, shape.frame.called_from);
                 let locals = CompiledLocals { frames, frame, shape, depth };
-                if walk.visit(ptr::with_exposed_provenance(target), ptr::with_exposed_provenance(called_from), &locals).is_break() {
+                if walk
+                    .visit(
+                        ptr::with_exposed_provenance(target),
+                        ptr::with_exposed_provenance(called_from),
+                        &locals,
+                    )
+                    .is_break()
+                {
                     return;
                 }
             }

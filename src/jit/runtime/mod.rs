@@ -23,12 +23,21 @@ use crate::value::{Value, Values};
 /// # Safety
 ///
 /// `start` is valid code that takes `invocation`, or else `frame`, the innermost one.
-unsafe fn enter(cx: &mut Cx, site: *const Node, start: usize, invocation: &Invocation, frame: *const Frame) -> (Outcome, Entry) {
+unsafe fn enter(
+    cx: &mut Cx,
+    site: *const Node,
+    start: usize,
+    invocation: &Invocation,
+    frame: *const Frame,
+) -> (Outcome, Entry) {
     let outer_exit = cx.thread().exit.get();
-    let mut entry = Entry { link: Link::new(cx, site, ptr::null()), outer_exit, stack_pointer: 0, frame, flow: [0; 3] };
+    let mut entry =
+        Entry { link: Link::new(cx, site, ptr::null()), outer_exit, stack_pointer: 0, frame, flow: [0; 3] };
     let record = &raw mut entry;
     // SAFETY: the caller vouches for the code, and the record outlives the call.
-    let outcome = unsafe { Link::enter(record.cast(), cx, |cx| (stubs().enter)(cx.thread(), record, invocation, start)) };
+    let outcome = unsafe {
+        Link::enter(record.cast(), cx, |cx| (stubs().enter)(cx.thread(), record, invocation, start))
+    };
     cx.thread().exit.set(outer_exit);
     if let Some(payload) = cx.thread().panic.take() {
         frames::forget_below(cx, entry.stack_pointer);

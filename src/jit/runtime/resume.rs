@@ -30,13 +30,23 @@ struct Interpreter<'a> {
 /// # Safety
 ///
 /// The shape and the salvage are those of one site, and `frame` has been filled from them.
-pub unsafe fn resume(cx: &mut Cx, frame: &Frame, shape: &StateShape, salvage: &Salvage, mut results: Words, own_loop: Option<usize>) -> Resumed {
+pub unsafe fn resume(
+    cx: &mut Cx,
+    frame: &Frame,
+    shape: &StateShape,
+    salvage: &Salvage,
+    mut results: Words,
+    own_loop: Option<usize>,
+) -> Resumed {
     for step in shape.steps() {
         let registers = vec![Cell::new(0); step.body.registers.len()];
         step.registers.iter().for_each(|&(reg, word)| registers[reg.index()].set(salvage.take(word)));
-        let interpreter = Interpreter { frame, registers: &registers, own_loop: own_loop.filter(|_| step.outer.is_none()) };
+        let interpreter =
+            Interpreter { frame, registers: &registers, own_loop: own_loop.filter(|_| step.outer.is_none()) };
         // SAFETY: the registers that are live at the step have their values.
-        results = cx.with_scanned(ptr::from_ref(&*registers) as *const [u64], |cx| unsafe { interpreter.run(cx, step, &results) })?;
+        results = cx.with_scanned(ptr::from_ref(&*registers) as *const [u64], |cx| unsafe {
+            interpreter.run(cx, step, &results)
+        })?;
     }
     Some(results)
 }
@@ -68,7 +78,13 @@ impl Interpreter<'_> {
             }
             let next = match block.terminator {
                 Terminator::Jump(next) => next,
-                Terminator::Branch { condition, then, otherwise } => if self.read(condition) != 0 { then } else { otherwise },
+                Terminator::Branch { condition, then, otherwise } => {
+                    if self.read(condition) != 0 {
+                        then
+                    } else {
+                        otherwise
+                    }
+                }
                 Terminator::Return(ref sources) => return Some(self.read_all(sources)),
                 Terminator::Panic(message) => ops::panic(message),
                 Terminator::Effect { effect, ref call, next } => {
@@ -94,14 +110,18 @@ impl Interpreter<'_> {
                 Instr::Move { to, from } => self.write(&[to], &[self.read(from)]),
                 Instr::Op { to, op, operands, native } => {
                     let operands = operands.map(|operand| self.read(operand));
-                    let natively = || call_native(cx.thread(), self.frame, native.expect("it takes the heap"), &operands, 1)[0];
+                    let natively = || {
+                        call_native(cx.thread(), self.frame, native.expect("it takes the heap"), &operands, 1)
+                            [0]
+                    };
                     self.write(&[to], &[op.evaluate(operands).unwrap_or_else(natively)]);
                 }
                 Instr::Load { to, address, offset, scalar, .. } => {
                     self.write(&[to], &[load(self.read(address) as usize + offset as usize, scalar)]);
                 }
                 Instr::Store { address, offset, value, .. } => {
-                    atomic(self.read(address) as usize + offset as usize).store(self.read(value), Ordering::Release);
+                    atomic(self.read(address) as usize + offset as usize)
+                        .store(self.read(value), Ordering::Release);
                 }
                 Instr::Access { ref call, .. } => self.call(cx, call),
             }
@@ -110,14 +130,23 @@ impl Interpreter<'_> {
 
     unsafe fn call(&self, cx: &Cx, call: &Call) {
         // SAFETY: see the impl. The arguments stay in the registers meanwhile.
-        let results = unsafe { call_native(cx.thread(), self.frame, call.native, &self.read_all(&call.arguments), call.results.len()) };
+        let results = unsafe {
+            call_native(
+                cx.thread(),
+                self.frame,
+                call.native,
+                &self.read_all(&call.arguments),
+                call.results.len(),
+            )
+        };
         self.write(&call.results, &results);
     }
 
     /// Hands a guest loop back to native code, at its back edge.
     unsafe fn repeat(&self, cx: &mut Cx, call: &Call) -> Option<()> {
         // SAFETY: these are the intrinsic's arguments, which the registers keep alive.
-        let (site, node): (&LoopSite, &Node) = unsafe { (reinterpret(self.read(call.arguments[0])), reinterpret(self.read(call.arguments[1]))) };
+        let (site, node): (&LoopSite, &Node) =
+            unsafe { (reinterpret(self.read(call.arguments[0])), reinterpret(self.read(call.arguments[1]))) };
         let flow: Flow = match node::poll(cx, node) {
             Err(thrown) => Err(Unwind::from(thrown)),
             // Running the node again from here would deepen the stack with each deoptimization.

@@ -23,7 +23,10 @@ impl Dominators {
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for block in graph.block_ids().skip(1) {
-                let visited = predecessors[block.index()].iter().copied().filter(|from| parents[from.index()].is_some());
+                let visited = predecessors[block.index()]
+                    .iter()
+                    .copied()
+                    .filter(|from| parents[from.index()].is_some());
                 let parent = visited.reduce(|mut a, mut b| {
                     while a != b {
                         let later = if a > b { &mut a } else { &mut b };
@@ -39,7 +42,8 @@ impl Dominators {
         let mut sizes = vec![1; graph.blocks.len()];
         graph.block_ids().skip(1).rev().for_each(|block| sizes[parent(block)] += sizes[block.index()]);
         // Each subtree grows to its full size as its children are placed.
-        let (mut subtrees, mut preorder) = (vec![0..1; graph.blocks.len()], vec![BlockId::ENTRY; graph.blocks.len()]);
+        let (mut subtrees, mut preorder) =
+            (vec![0..1; graph.blocks.len()], vec![BlockId::ENTRY; graph.blocks.len()]);
         for block in graph.block_ids().skip(1) {
             let start = subtrees[parent(block)].end;
             subtrees[parent(block)].end += sizes[block.index()];
@@ -58,7 +62,10 @@ impl Dominators {
     pub fn loop_depths(&self) -> Vec<u32> {
         let (mut depths, mut last_header) = (vec![0; self.preorder.len()], vec![None; self.preorder.len()]);
         for &header in &self.preorder {
-            let latches = self.predecessors[header.index()].iter().copied().filter(|&from| self.dominates(header, from));
+            let latches = self.predecessors[header.index()]
+                .iter()
+                .copied()
+                .filter(|&from| self.dominates(header, from));
             let mut pending: Vec<_> = latches.collect();
             while let Some(block) = pending.pop() {
                 if last_header[block.index()].replace(header) != Some(header) {

@@ -17,7 +17,17 @@ const MINUS_ONE: u64 = u64::MAX;
 
 fn commutes(op: Op) -> bool {
     use Comparison::{Equal, NotEqual};
-    matches!(op, Op::Add | Op::Mul | Op::And | Op::Or | Op::Xor | Op::AddOverflows | Op::MulOverflows | Op::Compare(Equal | NotEqual))
+    matches!(
+        op,
+        Op::Add
+            | Op::Mul
+            | Op::And
+            | Op::Or
+            | Op::Xor
+            | Op::AddOverflows
+            | Op::MulOverflows
+            | Op::Compare(Equal | NotEqual)
+    )
 }
 
 pub fn fold(graph: &Graph, op: Op, operands: [Operand; 3]) -> Folding {
@@ -42,11 +52,15 @@ pub fn fold(graph: &Graph, op: Op, operands: [Operand; 3]) -> Folding {
         (Op::Add | Op::Or | Op::Xor | Op::Shl | Op::Shr | Op::Sar, _, Const(0)) => same(a),
         (Op::Mul | Op::Div | Op::DivUnsigned, _, Const(1)) | (Op::And, _, Const(MINUS_ONE)) => same(a),
         (Op::Mul | Op::And | Op::AddOverflows | Op::MulOverflows, _, Const(0)) => same(Const(0)),
-        (Op::MulOverflows | Op::Rem | Op::RemUnsigned, _, Const(1)) | (Op::Rem, _, Const(MINUS_ONE)) => same(Const(0)),
+        (Op::MulOverflows | Op::Rem | Op::RemUnsigned, _, Const(1)) | (Op::Rem, _, Const(MINUS_ONE)) => {
+            same(Const(0))
+        }
         (Op::Sub | Op::Xor | Op::SubOverflows, ..) if a == b => same(Const(0)),
         (Op::And | Op::Or, ..) if a == b => same(a),
         (Op::Div, _, Const(MINUS_ONE)) => instead(Op::Sub, &[Const(0), a]),
-        (Op::Sub, _, Const(word)) if word as i64 != i64::MIN => instead(Op::Add, &[a, Const(word.wrapping_neg())]),
+        (Op::Sub, _, Const(word)) if word as i64 != i64::MIN => {
+            instead(Op::Add, &[a, Const(word.wrapping_neg())])
+        }
         (Op::SubOverflows, _, Const(word)) if word as i64 != i64::MIN => {
             instead(Op::AddOverflows, &[a, Const(word.wrapping_neg())])
         }
@@ -55,9 +69,10 @@ pub fn fold(graph: &Graph, op: Op, operands: [Operand; 3]) -> Folding {
         (Op::Xor, Definition::Op(Op::Compare(comparison), [left, right, _]), Const(1)) => {
             instead(Op::Compare(opposite(comparison)), &[right, left])
         }
-        (Op::Compare(comparison), ..) if a == b => {
-            truth(matches!(comparison, Comparison::Equal | Comparison::LessOrEqual | Comparison::UnsignedLessOrEqual))
-        }
+        (Op::Compare(comparison), ..) if a == b => truth(matches!(
+            comparison,
+            Comparison::Equal | Comparison::LessOrEqual | Comparison::UnsignedLessOrEqual
+        )),
         (Op::Compare(comparison @ (Comparison::Equal | Comparison::NotEqual)), _, Const(word)) => {
             let equal = comparison == Comparison::Equal;
             if is_condition(graph, a) && word < 2 {
@@ -72,9 +87,12 @@ pub fn fold(graph: &Graph, op: Op, operands: [Operand; 3]) -> Folding {
         (Op::Extend(_), Definition::Op(inner, _), _) if inner == op => same(a),
 
         (Op::Is(kind), Definition::Op(Op::Box(boxed), _), _) => truth(kind == boxed),
-        (Op::Is(_), Definition::Allocation, _) | (Op::IsReference, Definition::Op(Op::Box(Boxed::Bool), _), _) => truth(false),
+        (Op::Is(_), Definition::Allocation, _)
+        | (Op::IsReference, Definition::Op(Op::Box(Boxed::Bool), _), _) => truth(false),
         (Op::IsReference, Definition::Allocation, _) => truth(true),
-        (_, Definition::Op(inner, [operand, ..]), _) if undoes(op, inner) || undoes(inner, op) => same(operand),
+        (_, Definition::Op(inner, [operand, ..]), _) if undoes(op, inner) || undoes(inner, op) => {
+            same(operand)
+        }
         _ => Folding::Op(op, operands),
     }
 }
@@ -110,7 +128,9 @@ fn is_condition(graph: &Graph, operand: Operand) -> bool {
 /// Whether `operand` is known to differ from `word`: a number or a new cell is no immediate.
 fn cannot_be(graph: &Graph, operand: Operand, word: u64) -> bool {
     match graph.definition(operand) {
-        Definition::Op(Op::Or, [inner, Const(1), _]) => cannot_be(graph, inner, word) && cannot_be(graph, inner, word & !1),
+        Definition::Op(Op::Or, [inner, Const(1), _]) => {
+            cannot_be(graph, inner, word) && cannot_be(graph, inner, word & !1)
+        }
         Definition::Op(Op::Box(Boxed::Bool), _) => !encoding::is_bool(word),
         Definition::Op(Op::Box(_), _) | Definition::Allocation => word < 16,
         _ => false,

@@ -127,9 +127,14 @@ pub enum InstKind {
     Native(Native),
     /// `(invocation) -> value`, or zero for an error. Undefined words are not passed. Its state
     /// resumes after the call, which is at the node `site`.
-    Call { site: usize },
+    Call {
+        site: usize,
+    },
     /// `(condition)`: leaves for its state unless the condition is `expected`.
-    Guard { expected: bool, reason: Reason },
+    Guard {
+        expected: bool,
+        reason: Reason,
+    },
     /// A safepoint. It changes no memory and no register, or else leaves for its state.
     Poll,
     /// A state in which a guard could be put, just before a loop. No back end sees one.
@@ -309,7 +314,9 @@ impl Graph {
         for block in &mut self.blocks {
             match &mut block.exit {
                 Exit::Jump(target, _) => *target = numbers[target.index()],
-                Exit::Branch(_, then, otherwise) => (*then, *otherwise) = (numbers[then.index()], numbers[otherwise.index()]),
+                Exit::Branch(_, then, otherwise) => {
+                    (*then, *otherwise) = (numbers[then.index()], numbers[otherwise.index()])
+                }
                 _ => {}
             }
         }
@@ -318,10 +325,17 @@ impl Graph {
     /// The reachable blocks, each before its successors but for back edges. Of the two targets of a
     /// branch, the one with the higher `rank` comes first.
     pub fn reverse_postorder<R: Ord>(&self, rank: impl Fn(BlockId) -> R) -> Vec<BlockId> {
-        let (mut order, mut seen, mut stack) = (Vec::new(), vec![false; self.blocks.len()], vec![BlockId::ENTRY]);
+        let (mut order, mut seen, mut stack) =
+            (Vec::new(), vec![false; self.blocks.len()], vec![BlockId::ENTRY]);
         seen[BlockId::ENTRY.index()] = true;
         while let Some(&block) = stack.last() {
-            match self[block].exit.successors().rev().filter(|next| !seen[next.index()]).min_by_key(|&next| rank(next)) {
+            match self[block]
+                .exit
+                .successors()
+                .rev()
+                .filter(|next| !seen[next.index()])
+                .min_by_key(|&next| rank(next))
+            {
                 Some(next) => {
                     seen[next.index()] = true;
                     stack.push(next);

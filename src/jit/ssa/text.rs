@@ -53,7 +53,8 @@ impl Printer<'_, '_> {
     }
 
     fn inst(&mut self, inst: &Inst) -> fmt::Result {
-        let place = |Access { offset, scalar, region }| format!("{}.{}+{offset}", words(region), words(scalar));
+        let place =
+            |Access { offset, scalar, region }| format!("{}.{}+{offset}", words(region), words(scalar));
         let name = match inst.kind {
             InstKind::Op(Op::Compare(comparison)) => words(comparison),
             InstKind::Op(op) => words(op),
@@ -62,13 +63,20 @@ impl Printer<'_, '_> {
             InstKind::Native(native) => format!("native {}", native.name()),
             InstKind::Call { .. } => "call".to_owned(),
             InstKind::Guard { expected, .. } => if expected { "guard" } else { "guard.not" }.to_owned(),
-            InstKind::Thread | InstKind::Allocate(_) | InstKind::Poll | InstKind::Checkpoint => words(inst.kind),
+            InstKind::Thread | InstKind::Allocate(_) | InstKind::Poll | InstKind::Checkpoint => {
+                words(inst.kind)
+            }
         };
         let results = if inst.results.is_empty() { String::new() } else { self.vars(&inst.results) + " =" };
-        let operands = self.list(inst.operands.iter().copied().filter(|&operand| operand != Operand::Undefined));
+        let operands =
+            self.list(inst.operands.iter().copied().filter(|&operand| operand != Operand::Undefined));
         let state = inst.state.as_ref().map(|state| self.state(state)).unwrap_or_default();
         let parts = [results, name, operands, state];
-        writeln!(self.f, "  {}", parts.iter().filter(|part| !part.is_empty()).cloned().collect::<Vec<_>>().join(" "))
+        writeln!(
+            self.f,
+            "  {}",
+            parts.iter().filter(|part| !part.is_empty()).cloned().collect::<Vec<_>>().join(" ")
+        )
     }
 
     fn exit(&mut self, exit: &Exit) -> fmt::Result {
@@ -79,7 +87,9 @@ impl Printer<'_, '_> {
                 format!("branch {}, b{}, b{}", self.operand(*condition), then.index(), otherwise.index())
             }
             Exit::Return(value) => format!("return {}", self.operand(*value)),
-            Exit::TailCall(_) => format!("tailcall {}", self.list(exit.uses().filter(|&word| word != Operand::Undefined))),
+            Exit::TailCall(_) => {
+                format!("tailcall {}", self.list(exit.uses().filter(|&word| word != Operand::Undefined)))
+            }
             Exit::Deoptimize(state) => format!("deoptimize {}", self.state(state)),
         };
         writeln!(self.f, "  {text}")

@@ -5,7 +5,8 @@ use crate::word::{Boxed, Op};
 
 /// The first broken invariant of `graph`, which is in reverse postorder.
 pub fn verify(graph: &Graph) -> Result<(), String> {
-    let mut verifier = Verifier { graph, dominators: Dominators::new(graph), homes: vec![None; graph.var_count()] };
+    let mut verifier =
+        Verifier { graph, dominators: Dominators::new(graph), homes: vec![None; graph.var_count()] };
     graph.incoming.iter().try_for_each(|&(_, var)| verifier.define(var, BlockId::ENTRY))?;
     for block in verifier.dominators.preorder.clone() {
         verifier.block(block).map_err(|fault| format!("b{}: {fault}", block.index()))?;
@@ -31,13 +32,16 @@ impl Verifier<'_> {
 
     fn check_uses(&self, uses: impl Iterator<Item = Operand>, block: BlockId) -> Result<(), String> {
         uses.filter_map(Operand::var).try_for_each(|var| {
-            let is_available = self.homes[var.index()].is_some_and(|home| self.dominators.dominates(home, block));
+            let is_available =
+                self.homes[var.index()].is_some_and(|home| self.dominators.dominates(home, block));
             ensure(is_available, || format!("{var:?} is used where its definition does not reach"))
         })
     }
 
     fn check_bank(&self, operand: Operand, bank: Bank) -> Result<(), String> {
-        ensure(operand.var().is_none_or(|var| self.graph.bank(var) == bank), || format!("{operand:?} is not {bank:?}"))
+        ensure(operand.var().is_none_or(|var| self.graph.bank(var) == bank), || {
+            format!("{operand:?} is not {bank:?}")
+        })
     }
 
     fn block(&mut self, id: BlockId) -> Result<(), String> {
@@ -53,14 +57,22 @@ impl Verifier<'_> {
             Exit::Open => Err("it has no exit".to_owned()),
             Exit::Jump(target, arguments) => {
                 let parameters = &graph[*target].parameters;
-                ensure(arguments.len() == parameters.len(), || "its jump has the wrong number of arguments".to_owned())?;
-                arguments.iter().zip(parameters).try_for_each(|(&argument, &var)| self.check_bank(argument, graph.bank(var)))
+                ensure(arguments.len() == parameters.len(), || {
+                    "its jump has the wrong number of arguments".to_owned()
+                })?;
+                arguments
+                    .iter()
+                    .zip(parameters)
+                    .try_for_each(|(&argument, &var)| self.check_bank(argument, graph.bank(var)))
             }
             Exit::Branch(..) => block.exit.successors().try_for_each(|target| {
-                let is_private = self.dominators.predecessors[target.index()].len() == 1 && graph[target].parameters.is_empty();
+                let is_private = self.dominators.predecessors[target.index()].len() == 1
+                    && graph[target].parameters.is_empty();
                 ensure(is_private, || format!("its branch shares b{}", target.index()))
             }),
-            Exit::Return(_) | Exit::TailCall(_) => block.exit.uses().try_for_each(|word| self.check_bank(word, Bank::Int)),
+            Exit::Return(_) | Exit::TailCall(_) => {
+                block.exit.uses().try_for_each(|word| self.check_bank(word, Bank::Int))
+            }
             Exit::Deoptimize(_) => Ok(()),
         }
     }

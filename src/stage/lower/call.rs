@@ -24,7 +24,13 @@ impl Lowering {
         }
     }
 
-    pub(super) fn call(&mut self, scope: &mut Scope, line: Line, callee: usize, arguments: &[Expr]) -> Lowered {
+    pub(super) fn call(
+        &mut self,
+        scope: &mut Scope,
+        line: Line,
+        callee: usize,
+        arguments: &[Expr],
+    ) -> Lowered {
         let callee = scope.description.callees[callee]();
         let mut values = Vec::new();
         for (argument, parameter) in arguments.iter().zip(callee.parameters.members()) {
@@ -56,7 +62,8 @@ impl Lowering {
         if self.depth == MAX_CALL_DEPTH {
             return self.unsupported(format!("recursion in `{}`, which needs a `#[boundary]`", syntax.name));
         }
-        let mut scope = Scope { description, file: syntax.file, locals: vec![None; syntax.locals], exits: Vec::new() };
+        let mut scope =
+            Scope { description, file: syntax.file, locals: vec![None; syntax.locals], exits: Vec::new() };
         let caller = self.builder.origin;
         self.note_line(syntax.file, syntax.line);
         for (pattern, argument) in syntax.parameters.iter().zip(arguments) {
@@ -93,7 +100,10 @@ impl Lowering {
                 }
             }
             Intrinsic::Access(access) => {
-                self.builder.push(Instr::Access { access, call: Call { native, arguments, results: results.clone() } });
+                self.builder.push(Instr::Access {
+                    access,
+                    call: Call { native, arguments, results: results.clone() },
+                });
             }
             Intrinsic::Reinterpret | Intrinsic::Effect(_) => unreachable!("handled above"),
         }
@@ -104,7 +114,13 @@ impl Lowering {
         ty.words().iter().map(|&kind| self.builder.register(kind)).collect()
     }
 
-    pub(super) fn effect(&mut self, effect: Effect, native: Native, arguments: Sources, ty: &Type) -> Lowered {
+    pub(super) fn effect(
+        &mut self,
+        effect: Effect,
+        native: Native,
+        arguments: Sources,
+        ty: &Type,
+    ) -> Lowered {
         let results = self.result_registers(ty);
         let call = Call { native, arguments, results: results.clone() };
         self.builder.fall_through(|next| Terminator::Effect { effect, call, next })?;

@@ -82,10 +82,20 @@ impl Lowering {
 
     pub(super) fn truth(&mut self, scope: &mut Scope, condition: &Expr) -> Lowered {
         let constant = |truth| Place::value(Type::scalar(Scalar::Bool), [Source::Const(truth)]);
-        self.either(scope, |this, scope, fail| this.test(scope, condition, fail).map(|()| constant(1)), |_, _| Ok(constant(0)))
+        self.either(
+            scope,
+            |this, scope, fail| this.test(scope, condition, fail).map(|()| constant(1)),
+            |_, _| Ok(constant(0)),
+        )
     }
 
-    pub(super) fn conditional(&mut self, scope: &mut Scope, condition: &Expr, then: &Expr, other: &Expr) -> Lowered {
+    pub(super) fn conditional(
+        &mut self,
+        scope: &mut Scope,
+        condition: &Expr,
+        then: &Expr,
+        other: &Expr,
+    ) -> Lowered {
         self.either(
             scope,
             |this, scope, fail| this.test(scope, condition, fail).and_then(|()| this.value(scope, then)),
@@ -126,7 +136,9 @@ impl Lowering {
                         None => self.bind_pattern(scope, pattern, &value)?,
                         Some(otherwise) => drop(self.either(
                             scope,
-                            |this, scope, fail| this.match_pattern(scope, pattern, &value, fail).map(|()| Place::unit()),
+                            |this, scope, fail| {
+                                this.match_pattern(scope, pattern, &value, fail).map(|()| Place::unit())
+                            },
                             |this, scope| this.place(scope, otherwise),
                         )?),
                     }
@@ -136,7 +148,13 @@ impl Lowering {
         self.value(scope, tail)
     }
 
-    fn within(&mut self, scope: &mut Scope, target: Target, latch: Option<Label>, body: &Expr) -> (Join, Lowered) {
+    fn within(
+        &mut self,
+        scope: &mut Scope,
+        target: Target,
+        latch: Option<Label>,
+        body: &Expr,
+    ) -> (Join, Lowered) {
         let join = self.join();
         scope.exits.push(Exit { target, join, latch });
         let value = self.value(scope, body);

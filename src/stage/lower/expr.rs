@@ -86,7 +86,9 @@ impl Lowering {
             }
             Expr::Assign(target, value) => self.assign(scope, target, value),
             Expr::Call(line, callee, arguments) => self.call(scope, line, callee, arguments),
-            Expr::Construct(ty, name, fields) => self.construct(scope, &scope.description.types[ty], name, fields),
+            Expr::Construct(ty, name, fields) => {
+                self.construct(scope, &scope.description.types[ty], name, fields)
+            }
             Expr::Tuple(elements) | Expr::Array(elements) => {
                 let values = elements.iter().map(|element| self.movable(scope, element));
                 let values = values.collect::<Lowered<Vec<_>>>()?;
@@ -136,7 +138,9 @@ impl Lowering {
         }
         let address = self.builder.op(WordKind::Int, Op::Add, &[base, Source::Const(field.offset as u64)]);
         match field.read {
-            Some(shim) => self.effect(Effect::Read, Native { path: field.name, shim }, [address][..].into(), &ty),
+            Some(shim) => {
+                self.effect(Effect::Read, Native { path: field.name, shim }, [address][..].into(), &ty)
+            }
             None => Ok(Place::value(ty, [address])),
         }
     }
@@ -144,14 +148,18 @@ impl Lowering {
     /// The elements of an array, and an index that has been checked against them.
     fn elements(&mut self, scope: &mut Scope, array: &Expr, index: &Expr) -> Lowered<(Vec<Place>, Source)> {
         let (array, index) = (self.place(scope, array)?, self.value(scope, index)?.words[0]);
-        let Structure::Array(ty) = array.ty.structure() else { return self.unsupported("indexing a non-array") };
+        let Structure::Array(ty) = array.ty.structure() else {
+            return self.unsupported("indexing a non-array");
+        };
         if ty.words().is_empty() {
             return self.unsupported("indexing an array of empty elements");
         }
-        let element = |words: &[Source]| Place { ty: ty.clone(), words: words.into(), mutable: array.mutable };
+        let element =
+            |words: &[Source]| Place { ty: ty.clone(), words: words.into(), mutable: array.mutable };
         let elements: Vec<_> = array.words.chunks(ty.words().len()).map(element).collect();
         let len = Source::Const(elements.len() as u64);
-        let beyond = self.builder.op(WordKind::Tag, Op::Compare(Comparison::UnsignedLessOrEqual), &[len, index]);
+        let beyond =
+            self.builder.op(WordKind::Tag, Op::Compare(Comparison::UnsignedLessOrEqual), &[len, index]);
         self.builder.panic_if(beyond, OUT_OF_BOUNDS)?;
         Ok((elements, index))
     }
@@ -235,7 +243,11 @@ impl Lowering {
         if value.words.len() == expected.words().len() && value.ty.name() == expected.name() {
             return Ok(());
         }
-        self.unsupported(format!("a `{}` in a renamed variant that holds a `{}`", value.ty.name(), expected.name()))
+        self.unsupported(format!(
+            "a `{}` in a renamed variant that holds a `{}`",
+            value.ty.name(),
+            expected.name()
+        ))
     }
 }
 

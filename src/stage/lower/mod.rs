@@ -94,7 +94,8 @@ struct Lowering {
 
 fn lower(callee: Callee) -> Result<Body, Unsupported> {
     let mut lowering = Lowering { builder: Builder::new(), depth: 0 };
-    let parameters = callee.parameters.members().iter().map(|member| lowering.builder.fresh(&member.ty)).collect();
+    let parameters =
+        callee.parameters.members().iter().map(|member| lowering.builder.fresh(&member.ty)).collect();
     let results = callee.result.words().to_vec();
     match lowering.invoke(callee, parameters) {
         Ok(result) => lowering.builder.terminate(Terminator::Return(result.words)),

@@ -60,7 +60,8 @@ impl Lowering {
                 return Ok(self.apply(if op.is_condition() { &truth } else { ty }, op, &[a, b]));
             }
             (BinaryOp::Div | BinaryOp::Rem, None) => {
-                let zero = self.builder.op(WordKind::Tag, Op::Compare(Comparison::Equal), &[b, Source::Const(0)]);
+                let zero =
+                    self.builder.op(WordKind::Tag, Op::Compare(Comparison::Equal), &[b, Source::Const(0)]);
                 self.builder.panic_if(zero, DIVISION_BY_ZERO)?;
             }
             (BinaryOp::Shl | BinaryOp::Shr, None) if scalar.bits() < 64 => {
@@ -77,7 +78,9 @@ impl Lowering {
     pub(super) fn cast(&mut self, operand: Place, ty: &Type) -> Place {
         match (scalar_of(&operand.ty), scalar_of(ty)) {
             (from, to) if from == to => operand,
-            (from, to) if from.is_float() || to.is_float() => self.apply(ty, Op::Cast(from, to), &operand.words),
+            (from, to) if from.is_float() || to.is_float() => {
+                self.apply(ty, Op::Cast(from, to), &operand.words)
+            }
             _ => self.wrap(Place::value(ty.clone(), operand.words)),
         }
     }

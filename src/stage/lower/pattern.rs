@@ -12,16 +12,33 @@ type Mismatch = Option<Label>;
 
 impl Lowering {
     /// Binds the locals of `pattern` and goes on if `value` matches it, or goes to `fail`.
-    pub(super) fn match_pattern(&mut self, scope: &mut Scope, pattern: &Pattern, value: &Place, fail: Label) -> Lowered<()> {
+    pub(super) fn match_pattern(
+        &mut self,
+        scope: &mut Scope,
+        pattern: &Pattern,
+        value: &Place,
+        fail: Label,
+    ) -> Lowered<()> {
         self.pattern(scope, pattern, value, Some(fail))
     }
 
     /// Binds the locals of a pattern that `value` is known to match.
-    pub(super) fn bind_pattern(&mut self, scope: &mut Scope, pattern: &Pattern, value: &Place) -> Lowered<()> {
+    pub(super) fn bind_pattern(
+        &mut self,
+        scope: &mut Scope,
+        pattern: &Pattern,
+        value: &Place,
+    ) -> Lowered<()> {
         self.pattern(scope, pattern, value, None)
     }
 
-    fn pattern(&mut self, scope: &mut Scope, pattern: &Pattern, value: &Place, fail: Mismatch) -> Lowered<()> {
+    fn pattern(
+        &mut self,
+        scope: &mut Scope,
+        pattern: &Pattern,
+        value: &Place,
+        fail: Mismatch,
+    ) -> Lowered<()> {
         match *pattern {
             Pattern::Wild => Ok(()),
             Pattern::Bind { local, mutable, inner } => {
@@ -52,7 +69,8 @@ impl Lowering {
                 }
                 let pairs = value.words.iter().zip(constant_words(ty, words));
                 let mut defined = pairs.filter(|&(_, constant)| constant != Source::Undefined);
-                defined.try_for_each(|(&word, constant)| self.compare(Comparison::Equal, word, constant, fail))
+                defined
+                    .try_for_each(|(&word, constant)| self.compare(Comparison::Equal, word, constant, fail))
             }
             Pattern::Fields(name, fields) => {
                 let (discriminant, members) = self.variant(&value.ty, name)?;

@@ -26,7 +26,11 @@ pub fn exit<'v>(cx: &'v mut Cx, site: &'v Node, [status, _]: [Value<'v>; 2]) -> 
     Err(cx.raise_kind(ErrorKind::Exit(code as i32), Some(site), format!("exit with status {code}")))
 }
 
-pub fn register_shutdown_hook<'v>(cx: &'v mut Cx, site: &'v Node, [hook, _]: [Value<'v>; 2]) -> Result<Value<'v>, Thrown> {
+pub fn register_shutdown_hook<'v>(
+    cx: &'v mut Cx,
+    site: &'v Node,
+    [hook, _]: [Value<'v>; 2],
+) -> Result<Value<'v>, Thrown> {
     let hook = hook.downcast().ok_or_else(|| type_error(cx, site, "registerShutdownHook", hook, None))?;
     World::of(cx).add_shutdown_hook(cx, hook);
     Ok(Value::NIL)

@@ -8,7 +8,11 @@ use lagotto::{Activation, Language, Source};
 use crate::runtime::{display, type_error};
 use crate::{SimpleLanguage, syntax, translate};
 
-pub fn define_function<'v>(cx: &'v mut Cx, site: &'v Node, [code, _]: [Value<'v>; 2]) -> Result<Value<'v>, Thrown> {
+pub fn define_function<'v>(
+    cx: &'v mut Cx,
+    site: &'v Node,
+    [code, _]: [Value<'v>; 2],
+) -> Result<Value<'v>, Thrown> {
     let text = code.downcast::<Str>().ok_or_else(|| type_error(cx, site, "defineFunction", code, None))?;
     let source = Source::new("[defineFunction]", text.text(cx));
     let functions = syntax::parse(source.text()).map_err(|error| cx.raise_syntax_error(&source, error))?;
@@ -16,12 +20,19 @@ pub fn define_function<'v>(cx: &'v mut Cx, site: &'v Node, [code, _]: [Value<'v>
     Ok(code)
 }
 
-pub fn eval<'v>(cx: &'v mut Cx, site: &'v Node, [language, code]: [Value<'v>; 2]) -> Result<Value<'v>, Thrown> {
+pub fn eval<'v>(
+    cx: &'v mut Cx,
+    site: &'v Node,
+    [language, code]: [Value<'v>; 2],
+) -> Result<Value<'v>, Thrown> {
     let (Some(name), Some(text)) = (language.downcast::<Str>(), code.downcast::<Str>()) else {
         return Err(type_error(cx, site, "eval", language, Some(code)));
     };
     if name.text(cx) != SimpleLanguage.name() {
-        return Err(cx.raise(site, format!("No language for id {} found. Supported languages are: [sl]", name.text(cx))));
+        return Err(cx.raise(
+            site,
+            format!("No language for id {} found. Supported languages are: [sl]", name.text(cx)),
+        ));
     }
     let source = Source::new("(eval)", text.text(cx));
     // The call may collect garbage, so what outlives it has to be in a `Root`. Anything else would not compile.

@@ -13,7 +13,13 @@ use super::{TypeName, display};
 /// `operation` is not defined for `first`, or for `first` and `second`.
 #[boundary]
 #[cold]
-pub fn type_error(cx: &Cx, site: &Node, operation: &'static str, first: Value, second: Option<Value>) -> Thrown {
+pub fn type_error(
+    cx: &Cx,
+    site: &Node,
+    operation: &'static str,
+    first: Value,
+    second: Option<Value>,
+) -> Thrown {
     let mut place = String::new();
     cx.walk_stack(Some(site), |activation| {
         if let Some(position) = activation.position() {
@@ -28,7 +34,10 @@ pub fn type_error(cx: &Cx, site: &Node, operation: &'static str, first: Value, s
         (Some(ty), text) => format!("{} {text}", ty.as_str()),
     };
     let operands: Vec<_> = std::iter::once(first).chain(second).map(describe).collect();
-    cx.raise(site, format!("Type error{place}: operation \"{operation}\" not defined for {}", operands.join(", ")))
+    cx.raise(
+        site,
+        format!("Type error{place}: operation \"{operation}\" not defined for {}", operands.join(", ")),
+    )
 }
 
 #[boundary]

@@ -29,7 +29,8 @@ impl Function {
     }
 
     pub fn define(&self, cx: &Cx, target: &Target) {
-        self.target.update(cx, &format_args!("the function {:?} was redefined", self.name()), |_| Some(target));
+        self.target
+            .update(cx, &format_args!("the function {:?} was redefined", self.name()), |_| Some(target));
     }
 }
 

@@ -28,7 +28,12 @@ impl World {
     }
 
     /// The function called `name`. One that is new starts with the body that `builtin` gives, if any.
-    pub fn function<'v>(&self, cx: &'v Cx, name: &str, builtin: impl FnOnce() -> Option<&'v Target>) -> &'v Function {
+    pub fn function<'v>(
+        &self,
+        cx: &'v Cx,
+        name: &str,
+        builtin: impl FnOnce() -> Option<&'v Target>,
+    ) -> &'v Function {
         let name = Str::new(cx, name);
         let function = self.functions.get(cx).get_or_insert_with(cx, name, || {
             let function = Function::new(cx, name);

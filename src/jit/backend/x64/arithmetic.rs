@@ -71,7 +71,13 @@ impl Emitter<'_> {
     }
 
     /// Does `to = a op b` with an instruction that overwrites its first operand.
-    fn two_address(&mut self, to: Location, a: Location, b: Location, instruction: impl FnOnce(&mut Self, u8)) {
+    fn two_address(
+        &mut self,
+        to: Location,
+        a: Location,
+        b: Location,
+        instruction: impl FnOnce(&mut Self, u8),
+    ) {
         let (work, register) = match to {
             Int(_) if to == b && to != a => (Int(SCRATCH), SCRATCH),
             Float(_) if to == b && to != a => (Float(FLOAT_SCRATCH), FLOAT_SCRATCH),
@@ -110,15 +116,27 @@ impl Emitter<'_> {
 
     pub(super) fn op(&mut self, op: Op, to: Location, inputs: &[Location]) {
         match (op, to, inputs) {
-            (Op::Add, Int(to), &[Int(a), Int(b)]) if to != a && to != b => asm!(self.code; lea Rq(to), [Rq(a) + Rq(b)]),
-            (Op::Add, Int(to), &[Int(a), Const(b)]) if immediate(b).is_some() => asm!(self.code; lea Rq(to), [Rq(a) + b as i32]),
-            (Op::Mul, _, &[a, Const(b)]) if b.is_power_of_two() => self.shift(Op::Shl, to, a, Const(b.ilog2().into())),
-            (Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor, _, &[a, b]) => self.checked(op, to, a, b),
+            (Op::Add, Int(to), &[Int(a), Int(b)]) if to != a && to != b => {
+                asm!(self.code; lea Rq(to), [Rq(a) + Rq(b)])
+            }
+            (Op::Add, Int(to), &[Int(a), Const(b)]) if immediate(b).is_some() => {
+                asm!(self.code; lea Rq(to), [Rq(a) + b as i32])
+            }
+            (Op::Mul, _, &[a, Const(b)]) if b.is_power_of_two() => {
+                self.shift(Op::Shl, to, a, Const(b.ilog2().into()))
+            }
+            (Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor, _, &[a, b]) => {
+                self.checked(op, to, a, b)
+            }
             (Op::Shl | Op::Shr | Op::Sar, _, &[a, b]) => self.shift(op, to, a, b),
-            (Op::MulHigh | Op::Div | Op::Rem | Op::DivUnsigned | Op::RemUnsigned, _, &[a, b]) => self.wide(op, a, b),
+            (Op::MulHigh | Op::Div | Op::Rem | Op::DivUnsigned | Op::RemUnsigned, _, &[a, b]) => {
+                self.wide(op, a, b)
+            }
             (Op::Extend(scalar), Int(to), &[a]) => self.extend(scalar, to, a),
             (Op::Select, _, &[condition, a, b]) => self.select(to, condition, a, b),
-            (Op::Float(float, precision), ..) if float != FloatOp::Rem => self.float_op(float, precision, to, inputs),
+            (Op::Float(float, precision), ..) if float != FloatOp::Rem => {
+                self.float_op(float, precision, to, inputs)
+            }
             (Op::Cast(from, into), _, &[a]) => self.cast(from, into, to, a),
             (Op::ToBits(Precision::Single), Int(to), &[Float(a)]) => asm!(self.code; movd Rd(to), Rx(a)),
             (Op::ToBits(Precision::Double) | Op::FromBits(_), _, &[a]) => self.copy(to, a),
@@ -131,7 +149,11 @@ impl Emitter<'_> {
     /// Leaves a rare operation to the runtime.
     fn evaluate(&mut self, op: Op, to: Location, inputs: &[Location]) {
         inputs.iter().zip([0, 8]).for_each(|(&input, offset)| self.copy(Stack(offset), input));
-        self.call_stub(self.stubs.evaluate, to, Const(std::ptr::from_ref(intern(op)).expose_provenance() as u64));
+        self.call_stub(
+            self.stubs.evaluate,
+            to,
+            Const(std::ptr::from_ref(intern(op)).expose_provenance() as u64),
+        );
     }
 
     fn shift(&mut self, op: Op, to: Location, a: Location, count: Location) {
@@ -207,8 +229,12 @@ impl Emitter<'_> {
             (FloatOp::Sqrt, _) => sse!(this, precision, sqrtss, sqrtsd, to, Float(to)),
             (FloatOp::Neg, _) => asm!(this.code; movq r11, Rx(to); btc r11, BYTE sign; movq Rx(to), r11),
             (FloatOp::Abs, _) => asm!(this.code; movq r11, Rx(to); btr r11, BYTE sign; movq Rx(to), r11),
-            (FloatOp::Floor | FloatOp::Ceil, Precision::Single) => asm!(this.code; roundss Rx(to), Rx(to), rounding),
-            (FloatOp::Floor | FloatOp::Ceil, Precision::Double) => asm!(this.code; roundsd Rx(to), Rx(to), rounding),
+            (FloatOp::Floor | FloatOp::Ceil, Precision::Single) => {
+                asm!(this.code; roundss Rx(to), Rx(to), rounding)
+            }
+            (FloatOp::Floor | FloatOp::Ceil, Precision::Double) => {
+                asm!(this.code; roundsd Rx(to), Rx(to), rounding)
+            }
             _ => unreachable!("{op:?} is not one instruction"),
         });
     }
@@ -219,8 +245,12 @@ impl Emitter<'_> {
             (Float(to), Float(a), Scalar::F64) => asm!(self.code; cvtss2sd Rx(to), Rx(a)),
             (Float(to), Float(a), _) => asm!(self.code; cvtsd2ss Rx(to), Rx(a)),
             // Clearing the register first breaks a false dependency on it.
-            (Float(to), Int(a), Scalar::F64) if from != Scalar::U64 => asm!(self.code; xorps Rx(to), Rx(to); cvtsi2sd Rx(to), Rq(a)),
-            (Float(to), Int(a), _) if from != Scalar::U64 => asm!(self.code; xorps Rx(to), Rx(to); cvtsi2ss Rx(to), Rq(a)),
+            (Float(to), Int(a), Scalar::F64) if from != Scalar::U64 => {
+                asm!(self.code; xorps Rx(to), Rx(to); cvtsi2sd Rx(to), Rq(a))
+            }
+            (Float(to), Int(a), _) if from != Scalar::U64 => {
+                asm!(self.code; xorps Rx(to), Rx(to); cvtsi2ss Rx(to), Rq(a))
+            }
             (Int(int), Float(float), Scalar::I64) => {
                 // What does not fit gives the least integer, the only one that overflows when 1 is taken from it.
                 let (saturate, back) = self.detour(move |this| this.evaluate(op, to, &[a]));

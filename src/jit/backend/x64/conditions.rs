@@ -123,7 +123,8 @@ impl Emitter<'_> {
         match (op, inputs) {
             (Op::Compare(comparison), &[a, b]) => {
                 let (direct, exchanged) = Flags::of(comparison);
-                let (a, b, flags) = if let Location::Const(_) = a { (b, a, exchanged) } else { (a, b, direct) };
+                let (a, b, flags) =
+                    if let Location::Const(_) = a { (b, a, exchanged) } else { (a, b, direct) };
                 let a = self.int(a);
                 match b {
                     Location::Const(0) => asm!(self.code; test Rq(a), Rq(a)),
@@ -161,7 +162,13 @@ impl Emitter<'_> {
     }
 
     /// The operands are exchanged, because only "above" is false for a NaN.
-    fn compare_floats(&mut self, comparison: FloatOp, precision: Precision, a: Location, b: Location) -> Flags {
+    fn compare_floats(
+        &mut self,
+        comparison: FloatOp,
+        precision: Precision,
+        a: Location,
+        b: Location,
+    ) -> Flags {
         let b = self.float(b);
         super::arithmetic::sse!(self, precision, ucomiss, ucomisd, b, a);
         match comparison {

@@ -35,7 +35,8 @@ pub fn emit(mut program: Program, own_target: Option<u64>, stubs: &Stubs) -> Res
     // With the return address, the stack stays aligned to 16 bytes.
     let (start, frame_size) = (code.new_dynamic_label(), (program.frame_bytes + 8).next_multiple_of(16));
     let (literals, slow_paths, sites, returns) = Default::default();
-    let mut emitter = Emitter { code, stubs, start, frame: frame_size as i32 - 8, literals, slow_paths, sites, returns };
+    let mut emitter =
+        Emitter { code, stubs, start, frame: frame_size as i32 - 8, literals, slow_paths, sites, returns };
 
     let mut is_header = vec![false; labels.len()];
     for (index, block) in program.blocks.iter().enumerate() {
@@ -61,7 +62,8 @@ pub fn emit(mut program: Program, own_target: Option<u64>, stubs: &Stubs) -> Res
         asm!(emitter.code; =>labels[index]);
         let instructions = std::mem::take(&mut program.blocks[index].instructions);
         let successors = program.blocks[index].successors.iter().map(|&next| destinations[next]);
-        let successors: Vec<_> = successors.map(|next| (labels[next], program.blocks[next].is_cold)).collect();
+        let successors: Vec<_> =
+            successors.map(|next| (labels[next], program.blocks[next].is_cold)).collect();
         let next = order.get(position + 1).map(|&next| labels[next]);
         instructions.into_iter().for_each(|instruction| emitter.instruction(instruction, &successors, next));
     }
@@ -86,8 +88,15 @@ impl<'a> Emitter<'a> {
     fn align_loop(&mut self) {
         /// The recommended no-ops of each length up to eight.
         const NOPS: [&[u8]; 9] = [
-            &[], &[0x90], &[0x66, 0x90], &[0x0f, 0x1f, 0], &[0x0f, 0x1f, 0x40, 0], &[0x0f, 0x1f, 0x44, 0, 0],
-            &[0x66, 0x0f, 0x1f, 0x44, 0, 0], &[0x0f, 0x1f, 0x80, 0, 0, 0, 0], &[0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
+            &[],
+            &[0x90],
+            &[0x66, 0x90],
+            &[0x0f, 0x1f, 0],
+            &[0x0f, 0x1f, 0x40, 0],
+            &[0x0f, 0x1f, 0x44, 0, 0],
+            &[0x66, 0x0f, 0x1f, 0x44, 0, 0],
+            &[0x0f, 0x1f, 0x80, 0, 0, 0, 0],
+            &[0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
         ];
         while let gap @ 1.. = self.offset().wrapping_neg() % 32 {
             self.code.extend(NOPS[gap.min(8) as usize]);
@@ -153,7 +162,10 @@ impl<'a> Emitter<'a> {
     /// Records the call that was just emitted.
     pub fn site(&mut self, snapshot: Snapshot<Option<Location>>) {
         let (index, Snapshot { kind, shape, values }) = (self.sites.len(), snapshot);
-        let values = values.iter().map(|value| StateValue { source: value.source.expect("states are complete"), boxed: value.boxed });
+        let values = values.iter().map(|value| StateValue {
+            source: value.source.expect("states are complete"),
+            boxed: value.boxed,
+        });
         self.sites.push(Site { kind, shape, values: values.collect(), eviction: 0 });
         self.returns.push((self.offset(), index as u32));
         if !matches!(kind, SiteKind::Leaving(_)) {

@@ -32,7 +32,10 @@ impl Emitter<'_> {
             Operation::Store(access) => self.store(access.offset, inputs[0], inputs[1]),
             Operation::Allocate(bytes) => self.allocate(bytes, outputs[0]),
             Operation::Native(native) => {
-                inputs.iter().zip((0..).step_by(8)).for_each(|(&input, offset)| self.copy(Location::Stack(offset), input));
+                inputs
+                    .iter()
+                    .zip((0..).step_by(8))
+                    .for_each(|(&input, offset)| self.copy(Location::Stack(offset), input));
                 asm!(self.code; mov [r15 + Thread::EXIT as i32], rsp; mov rdi, r15; mov rsi, QWORD native.shim as usize as i64);
                 self.call(self.stubs.native);
             }
@@ -54,7 +57,9 @@ impl Emitter<'_> {
             Operation::Poll => self.call(self.stubs.poll),
             Operation::Deoptimize => self.call(self.stubs.deoptimize),
             Operation::Branch(test) => {
-                let [(then, is_cold), (otherwise, _)] = *successors else { unreachable!("a branch has two successors") };
+                let [(then, is_cold), (otherwise, _)] = *successors else {
+                    unreachable!("a branch has two successors")
+                };
                 // The conditional jump goes to a block that is not next, and to a hot one if it can.
                 let falls_when = next == Some(then) || (next != Some(otherwise) && is_cold);
                 let (falling, jumping) = if falls_when { (then, otherwise) } else { (otherwise, then) };
@@ -71,7 +76,10 @@ impl Emitter<'_> {
             self.site(*snapshot);
         }
         if let Operation::Native(_) = operation {
-            outputs.iter().zip((0..).step_by(8)).for_each(|(&output, offset)| self.copy(output, Location::Stack(offset)));
+            outputs
+                .iter()
+                .zip((0..).step_by(8))
+                .for_each(|(&output, offset)| self.copy(output, Location::Stack(offset)));
         }
     }
 
@@ -95,7 +103,9 @@ impl Emitter<'_> {
         match (to, scalar) {
             (Location::Float(to), Scalar::F32) => asm!(self.code; movss Rx(to), DWORD [Rq(base) + offset]),
             (Location::Float(to), _) => asm!(self.code; movsd Rx(to), QWORD [Rq(base) + offset]),
-            (Location::Int(to), Scalar::Bool | Scalar::U8) => asm!(self.code; movzx Rd(to), BYTE [Rq(base) + offset]),
+            (Location::Int(to), Scalar::Bool | Scalar::U8) => {
+                asm!(self.code; movzx Rd(to), BYTE [Rq(base) + offset])
+            }
             (Location::Int(to), Scalar::U16) => asm!(self.code; movzx Rd(to), WORD [Rq(base) + offset]),
             (Location::Int(to), Scalar::U32) => asm!(self.code; mov Rd(to), [Rq(base) + offset]),
             (Location::Int(to), Scalar::I8) => asm!(self.code; movsx Rq(to), BYTE [Rq(base) + offset]),
@@ -130,8 +140,10 @@ impl Emitter<'_> {
     fn allocate(&mut self, bytes: usize, to: Location) {
         let class = SizeClass::of(bytes).expect("only small cells are allocated inline");
         let (next, end) = Allocator::run_offsets(class);
-        let (next, end, cell) = ((Thread::ALLOCATOR + next) as i32, (Thread::ALLOCATOR + end) as i32, self.int(to));
-        let (slow, back) = self.detour(move |this| this.call_stub(this.stubs.allocate, to, Location::Const(bytes as u64)));
+        let (next, end, cell) =
+            ((Thread::ALLOCATOR + next) as i32, (Thread::ALLOCATOR + end) as i32, self.int(to));
+        let (slow, back) =
+            self.detour(move |this| this.call_stub(this.stubs.allocate, to, Location::Const(bytes as u64)));
         asm!(self.code
             ; mov Rq(cell), [r15 + next]
             ; cmp Rq(cell), [r15 + end]

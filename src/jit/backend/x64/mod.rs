@@ -99,7 +99,8 @@ pub(super) fn output_constraint(operation: Operation, index: usize) -> Constrain
 pub(super) fn clobbers(operation: Operation) -> PRegSet {
     match operation {
         Operation::Call { .. } | Operation::Native(_) => {
-            static ALL: std::sync::LazyLock<PRegSet> = std::sync::LazyLock::new(|| allocatable().into_iter().flatten().collect());
+            static ALL: std::sync::LazyLock<PRegSet> =
+                std::sync::LazyLock::new(|| allocatable().into_iter().flatten().collect());
             *ALL
         }
         Operation::Op(op) if is_wide(op) => PRegSet::empty().with(int(RAX)).with(int(RDX)),

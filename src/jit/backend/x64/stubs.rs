@@ -47,13 +47,16 @@ impl Stubs {
         let [interpret, deoptimize] = [(helpers.interpret, true), (helpers.deoptimize, false)]
             .map(|(helper, is_call)| ending(&mut code, helper, is_call));
         let [allocate, box_int, box_float, evaluate, poll] =
-            [helpers.allocate, helpers.box_int, helpers.box_float, helpers.evaluate, helpers.poll].map(|helper| preserving(&mut code, helper));
+            [helpers.allocate, helpers.box_int, helpers.box_float, helpers.evaluate, helpers.poll]
+                .map(|helper| preserving(&mut code, helper));
 
         let code = Executable::new(&code.finalize().map_err(io::Error::other)?)?;
         let start = code.addresses().start;
         Ok(Stubs {
             // SAFETY: the code starts with a function of this type, and lives as long as the pointer.
-            enter: unsafe { std::mem::transmute::<*const (), Enter>(std::ptr::with_exposed_provenance(start)) },
+            enter: unsafe {
+                std::mem::transmute::<*const (), Enter>(std::ptr::with_exposed_provenance(start))
+            },
             abandon: start + abandon,
             interpret: start + interpret,
             deoptimize: start + deoptimize,
@@ -119,8 +122,10 @@ fn open(code: &mut Assembler) -> usize {
 }
 
 fn save_registers(code: &mut Assembler) {
-    numbered(int_registers(), INTS).for_each(|(register, offset)| asm!(code; mov [rsp + offset], Rq(register)));
-    numbered(0..FLOAT_SCRATCH, FLOATS).for_each(|(register, offset)| asm!(code; movsd QWORD [rsp + offset], Rx(register)));
+    numbered(int_registers(), INTS)
+        .for_each(|(register, offset)| asm!(code; mov [rsp + offset], Rq(register)));
+    numbered(0..FLOAT_SCRATCH, FLOATS)
+        .for_each(|(register, offset)| asm!(code; movsd QWORD [rsp + offset], Rx(register)));
 }
 
 fn call(code: &mut Assembler, helper: Helper) {
@@ -131,8 +136,10 @@ fn preserving(code: &mut Assembler, helper: Helper) -> usize {
     let start = open(code);
     save_registers(code);
     call(code, helper);
-    numbered(int_registers(), INTS).for_each(|(register, offset)| asm!(code; mov Rq(register), [rsp + offset]));
-    numbered(0..FLOAT_SCRATCH, FLOATS).for_each(|(register, offset)| asm!(code; movsd Rx(register), QWORD [rsp + offset]));
+    numbered(int_registers(), INTS)
+        .for_each(|(register, offset)| asm!(code; mov Rq(register), [rsp + offset]));
+    numbered(0..FLOAT_SCRATCH, FLOATS)
+        .for_each(|(register, offset)| asm!(code; movsd Rx(register), QWORD [rsp + offset]));
     asm!(code; mov r11, [rsp + WORD]; add rsp, REGISTERS; ret);
     start
 }
@@ -142,7 +149,9 @@ fn preserving(code: &mut Assembler, helper: Helper) -> usize {
 fn ending(code: &mut Assembler, helper: Helper, is_call: bool) -> usize {
     let start = open(code);
     match is_call {
-        true => invocation(ARGUMENTS).for_each(|(register, offset)| asm!(code; mov [rsp + offset], Rq(register))),
+        true => {
+            invocation(ARGUMENTS).for_each(|(register, offset)| asm!(code; mov [rsp + offset], Rq(register)))
+        }
         false => save_registers(code),
     }
     call(code, helper);
