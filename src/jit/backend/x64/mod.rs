@@ -3,6 +3,8 @@
 //! `r15` points to the thread's state, and `r11` and `xmm15` are scratch. A guest call passes its
 //! invocation in [`INVOCATION`], returns in `rax`, and keeps no other register.
 
+#![allow(clippy::useless_conversion, reason = "dynasm converts every register number")]
+
 /// Assembles x86-64, whatever the host is.
 macro_rules! asm {
     ($assembler:expr; $($code:tt)*) => {
