@@ -126,6 +126,16 @@ impl Op {
         }
     }
 
+    /// The condition that says whether this operation overflows, if there is one.
+    pub fn overflow_test(self) -> Option<Op> {
+        match self {
+            Op::Add => Some(Op::AddOverflows),
+            Op::Sub => Some(Op::SubOverflows),
+            Op::Mul => Some(Op::MulOverflows),
+            _ => None,
+        }
+    }
+
     /// Whether the result is 0 or 1.
     pub fn is_condition(self) -> bool {
         matches!(
@@ -189,6 +199,18 @@ impl Op {
 }
 
 impl Comparison {
+    /// The comparison that, with its operands exchanged, is the negation of this one.
+    pub fn opposite(self) -> Comparison {
+        match self {
+            Comparison::Equal => Comparison::NotEqual,
+            Comparison::NotEqual => Comparison::Equal,
+            Comparison::Less => Comparison::LessOrEqual,
+            Comparison::LessOrEqual => Comparison::Less,
+            Comparison::UnsignedLess => Comparison::UnsignedLessOrEqual,
+            Comparison::UnsignedLessOrEqual => Comparison::UnsignedLess,
+        }
+    }
+
     fn holds(self, a: u64, b: u64) -> bool {
         match self {
             Comparison::Equal => a == b,

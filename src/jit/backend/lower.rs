@@ -20,7 +20,7 @@ struct Lowering<'a> {
     graph: &'a Graph,
     own_target: Option<u64>,
     lowered: Lowered,
-    /// The deferred variables that the current path through this SSA block has computed.
+    /// The variables that the current path through this SSA block has computed afresh.
     computed: Vec<(Var, VReg)>,
 }
 
@@ -111,17 +111,18 @@ impl Lowering<'_> {
 
     fn input(&mut self, operand: Operand) -> Input {
         let Operand::Var(var) = operand else { return Input::Const(operand.constant().unwrap_or(0)) };
+        if let Some(&(_, register)) =
+            self.computed.iter().rev().take(32).find(|&&(computed, _)| computed == var)
+        {
+            return Input::Reg(register);
+        }
         match self.graph.definition(operand) {
             Definition::Thread => Input::Thread,
             Definition::Op(op, operands) if is_deferred(op) => {
-                let known = self.computed.iter().rev().take(32).find(|&&(computed, _)| computed == var);
-                Input::Reg(known.map(|&(_, register)| register).unwrap_or_else(|| {
-                    let (inputs, result) =
-                        (self.inputs(&operands[..op.arity()]), self.temporary(RegClass::Int));
-                    self.push(Operation::Op(op), inputs, &[result], None);
-                    self.computed.push((var, result));
-                    result
-                }))
+                let (inputs, result) = (self.inputs(&operands[..op.arity()]), self.temporary(RegClass::Int));
+                self.push(Operation::Op(op), inputs, &[result], None);
+                self.computed.push((var, result));
+                Input::Reg(result)
             }
             _ => Input::Reg(self.register(var)),
         }
@@ -177,12 +178,7 @@ impl Lowering<'_> {
         let mut insts = block.insts.iter().peekable();
         while let Some(inst) = insts.next() {
             match self.checked_operation(inst, insts.peek().copied()) {
-                Some(op) => {
-                    let arithmetic = insts.next().expect("it was peeked at");
-                    let inputs = self.inputs(&arithmetic.operands);
-                    self.push(Operation::Checked(op), inputs, &[self.register(arithmetic.results[0])], None);
-                    self.guard(inst, (Test::Overflowed, SmallVec::new()));
-                }
+                Some(op) => self.checked(inst, op, insts.next().expect("it was peeked at")),
                 None => self.inst(inst),
             }
         }
@@ -196,14 +192,30 @@ impl Lowering<'_> {
         else {
             return None;
         };
-        let check = match op {
-            Op::Add => Op::AddOverflows,
-            Op::Sub => Op::SubOverflows,
-            Op::Mul => Op::MulOverflows,
-            _ => return None,
-        };
+        let check = op.overflow_test()?;
         (self.graph.definition(inst.operands[0]) == Definition::Op(check, ssa::padded(operands)))
             .then_some(op)
+    }
+
+    /// The cold side gets the first operand back by undoing the operation, so that the result can
+    /// take its register.
+    fn checked(&mut self, guard: &Inst, op: Op, arithmetic: &Inst) {
+        let (inputs, result) = (self.inputs(&arithmetic.operands), self.register(arithmetic.results[0]));
+        let undoable = arithmetic.operands[0].var().filter(|_| op != Op::Mul && inputs[0] != inputs[1]);
+        let undone = smallvec![Input::Reg(result), inputs[1]];
+        self.push(Operation::Checked(op), inputs, &[result], None);
+        self.guard(guard, (Test::Overflowed, SmallVec::new()), |this| {
+            if let Some(var) = undoable {
+                let original = this.temporary(RegClass::Int);
+                this.push(
+                    Operation::Op(if op == Op::Add { Op::Sub } else { Op::Add }),
+                    undone,
+                    &[original],
+                    None,
+                );
+                this.computed.push((var, original));
+            }
+        });
     }
 
     /// Ends the block with a branch, and fills the side that is taken when the test gives `when`.
@@ -231,11 +243,19 @@ impl Lowering<'_> {
         self.push(Operation::Deoptimize, SmallVec::new(), &[], snapshot);
     }
 
-    fn guard(&mut self, guard: &Inst, test: (Test, SmallVec<[Input; 3]>)) {
+    fn guard(
+        &mut self,
+        guard: &Inst,
+        test: (Test, SmallVec<[Input; 3]>),
+        on_failure: impl FnOnce(&mut Self),
+    ) {
         let (InstKind::Guard { expected, reason }, Some(state)) = (guard.kind, &guard.state) else {
             unreachable!("it is a guard")
         };
-        self.cold_side(test, !expected, |this| this.deoptimize(reason, state));
+        self.cold_side(test, !expected, |this| {
+            on_failure(this);
+            this.deoptimize(reason, state);
+        });
     }
 
     fn poll(&mut self, state: &State) {
@@ -256,7 +276,7 @@ impl Lowering<'_> {
             InstKind::Thread | InstKind::Checkpoint => return,
             InstKind::Guard { .. } => {
                 let test = self.test(inst.operands[0]);
-                return self.guard(inst, test);
+                return self.guard(inst, test, |_| {});
             }
             InstKind::Poll => return self.poll(state()),
             InstKind::Op(op) => (Operation::Op(op), self.inputs(&inst.operands), None),

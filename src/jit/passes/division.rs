@@ -1,41 +1,76 @@
-//! Division by a constant, as shifts and a multiplication (Granlund and Montgomery's method).
+//! Division by a constant.
 
+use crate::jit::ssa::Definition;
 use crate::jit::ssa::Operand::{self, Const};
-use crate::word::Op;
+use crate::word::{Comparison, Op};
 
-/// `dividend` `op` `divisor` in cheaper operations, which `emit` appends, if there is a way.
-pub fn by_constant(
+/// Appends an operation.
+pub trait Emit: FnMut(Op, Operand, Operand) -> Operand {}
+
+impl<F: FnMut(Op, Operand, Operand) -> Operand> Emit for F {}
+
+/// Rewrites `x / c * c` as `x - x % c`, and then simplifies what is done with that. It is how a
+/// language with no remainder operator takes a remainder.
+pub fn recognize_remainder(
     op: Op,
-    dividend: Operand,
-    divisor: u64,
-    emit: &mut impl FnMut(Op, Operand, Operand) -> Operand,
+    [a, b]: [Operand; 2],
+    definitions: [Definition; 2],
+    emit: &mut impl Emit,
 ) -> Option<Operand> {
-    match op {
-        Op::DivUnsigned if divisor.is_power_of_two() => {
-            Some(emit(Op::Shr, dividend, Const(divisor.ilog2().into())))
+    let is_equality = matches!(op, Op::Compare(Comparison::Equal | Comparison::NotEqual));
+    match (op, definitions) {
+        (Op::Mul | Op::MulOverflows, [Definition::Op(Op::Div, [dividend, divisor @ Const(_), _]), _])
+            if divisor == b =>
+        {
+            let remainder = emit(Op::Rem, dividend, divisor);
+            Some(if op == Op::Mul { emit(Op::Sub, dividend, remainder) } else { Const(0) })
         }
-        Op::RemUnsigned if divisor.is_power_of_two() => Some(emit(Op::And, dividend, Const(divisor - 1))),
-        Op::Div | Op::Rem if (divisor as i64).unsigned_abs() > 1 => {
-            let magnitude = (divisor as i64).unsigned_abs();
-            let quotient = signed_quotient(dividend, magnitude, emit);
-            Some(if op == Op::Rem {
-                let multiple = emit(Op::Mul, quotient, Const(magnitude));
-                emit(Op::Sub, dividend, multiple)
-            } else if (divisor as i64) < 0 {
-                emit(Op::Sub, Const(0), quotient)
-            } else {
-                quotient
-            })
+        (Op::Sub, [_, Definition::Op(Op::Sub, [whole, part, _])]) if whole == a => Some(part),
+        (_, [_, Definition::Op(Op::Sub, [whole, part, _])]) if is_equality && whole == a => {
+            Some(emit(op, part, Const(0)))
+        }
+        (_, [Definition::Op(Op::Rem, [dividend, Const(divisor), _]), _])
+            if is_equality && b == Const(0) && divisor.is_power_of_two() =>
+        {
+            let low_bits = emit(Op::And, dividend, Const(divisor - 1));
+            Some(emit(op, low_bits, b))
         }
         _ => None,
     }
 }
 
-fn signed_quotient(
+/// `dividend` `op` `divisor` as shifts and multiplications, if there is a way.
+pub fn by_constant(
+    op: Op,
     dividend: Operand,
-    magnitude: u64,
-    emit: &mut impl FnMut(Op, Operand, Operand) -> Operand,
-) -> Operand {
+    is_natural: bool,
+    divisor: u64,
+    emit: &mut impl Emit,
+) -> Option<Operand> {
+    let (magnitude, is_negative) = ((divisor as i64).unsigned_abs(), (divisor as i64) < 0);
+    match op {
+        Op::DivUnsigned if divisor.is_power_of_two() => {
+            Some(emit(Op::Shr, dividend, Const(divisor.ilog2().into())))
+        }
+        Op::RemUnsigned if divisor.is_power_of_two() => Some(emit(Op::And, dividend, Const(divisor - 1))),
+        Op::Rem if is_natural && magnitude.is_power_of_two() => {
+            Some(emit(Op::And, dividend, Const(magnitude - 1)))
+        }
+        Op::Rem if magnitude > 1 => {
+            let quotient = signed_quotient(dividend, magnitude, emit);
+            let multiple = emit(Op::Mul, quotient, Const(magnitude));
+            Some(emit(Op::Sub, dividend, multiple))
+        }
+        Op::Div if magnitude > 1 => {
+            let quotient = signed_quotient(dividend, magnitude, emit);
+            Some(if is_negative { emit(Op::Sub, Const(0), quotient) } else { quotient })
+        }
+        _ => None,
+    }
+}
+
+/// Granlund and Montgomery's method. For a dividend that is known to be natural, the corrections fold away.
+fn signed_quotient(dividend: Operand, magnitude: u64, emit: &mut impl Emit) -> Operand {
     let bits = u64::from((magnitude - 1).ilog2() + 1);
     if magnitude.is_power_of_two() {
         // A shift rounds down, so a negative dividend first gains one less than the divisor.
@@ -62,28 +97,23 @@ fn signed_quotient(
 mod tests {
     use proptest::prelude::*;
 
+    use super::super::tests::{config, edge};
     use super::*;
 
-    fn edge() -> impl Strategy<Value = u64> {
-        let near_power =
-            (0..64, -3..=3i64, any::<bool>()).prop_map(|(shift, offset, negate): (u32, _, _)| {
-                let word = (1u64 << shift).wrapping_add_signed(offset);
-                if negate { word.wrapping_neg() } else { word }
-            });
-        prop_oneof![near_power, any::<u64>(), (-1000..1000i64).prop_map(|small| small as u64)]
+    fn run(op: Op, a: Operand, b: Operand) -> Operand {
+        Const(op.evaluate([a.constant().unwrap(), b.constant().unwrap(), 0]).unwrap())
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::with_cases(20_000) })]
+        #![proptest_config(config())]
 
         #[test]
         fn agrees_with_division(dividend in edge(), divisor in edge(), below in 0..2u64) {
             // Errors show first next to a multiple of the divisor.
             let multiple = Op::Div.evaluate([dividend, divisor, 0]).unwrap_or(0).wrapping_mul(divisor).wrapping_sub(below);
-            let mut run = |op: Op, a: Operand, b: Operand| Const(op.evaluate([a.constant().unwrap(), b.constant().unwrap(), 0]).unwrap());
             for op in [Op::Div, Op::Rem, Op::DivUnsigned, Op::RemUnsigned] {
                 for dividend in [dividend, multiple] {
-                    if let Some(result) = by_constant(op, Const(dividend), divisor, &mut run) {
+                    if let Some(result) = by_constant(op, Const(dividend), dividend as i64 >= 0, divisor, &mut run) {
                         prop_assert_eq!(result.constant(), op.evaluate([dividend, divisor, 0]));
                     }
                 }

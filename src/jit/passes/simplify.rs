@@ -1,61 +1,45 @@
 //! One walk down the dominator tree that folds constants, numbers values, removes guards and
 //! branches whose outcome is known, and forwards stores to loads.
 
-use rustc_hash::FxHashMap;
-
+use super::facts::{Expression, Facts};
 use super::memory::Memory;
+use super::range::Range;
 use super::{control, division};
 use crate::jit::ssa::{
-    Access, Bank, BlockId, Definition, Dominators, Exit, Folding, Graph, Inst, InstKind, Operand, State,
-    StateValue, Substitution, Var, fold, padded,
+    Access, Bank, BlockId, Definition, Dominators, Exit, Folding, Graph, Inst, InstKind, Operand, Reason,
+    State, StateValue, Substitution, fold, padded,
 };
 use crate::stage::body::Region;
-use crate::word::{Boxed, Comparison, Op};
+use crate::word::{Boxed, Op};
 
-/// What makes two instructions compute the same.
-#[derive(PartialEq, Eq, Hash)]
-enum Expression {
-    Op(Op, [Operand; 3]),
-    Immutable(Operand, Access),
-    Thread,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Round {
+    First,
+    /// Divisions are expanded, since no later round needs to recognize them.
+    Last,
 }
 
-/// Facts name the block from which they hold. The walk never comes back to a part of the tree, so
-/// one that does not hold in the current block may be overwritten.
 struct Simplifier<'a> {
     graph: &'a mut Graph,
-    dominators: Dominators,
+    round: Round,
     substitution: Substitution,
-    available: FxHashMap<Expression, (Operand, BlockId)>,
-    /// What a guard or a branch has shown a variable to be.
-    constants: FxHashMap<Var, (u64, BlockId)>,
-    block: BlockId,
-    insts: Vec<Inst>,
+    facts: Facts,
     memory: Memory,
+    insts: Vec<Inst>,
 }
 
-pub fn simplify(graph: &mut Graph) {
-    let (dominators, substitution) = (Dominators::new(graph), Substitution::new(graph));
-    let (available, constants, insts, memory) = Default::default();
-    let mut simplifier = Simplifier {
-        graph,
-        dominators,
-        substitution,
-        available,
-        constants,
-        block: BlockId::ENTRY,
-        insts,
-        memory,
-    };
-    let mut memories: Vec<Option<Memory>> = vec![None; simplifier.graph.blocks.len()];
-    for block in simplifier.dominators.preorder.clone() {
+pub fn simplify(graph: &mut Graph, round: Round) {
+    let (facts, substitution) = (Facts::new(Dominators::new(graph)), Substitution::new(graph));
+    let mut memories: Vec<Option<Memory>> = vec![None; graph.blocks.len()];
+    let mut simplifier =
+        Simplifier { graph, round, substitution, facts, memory: Memory::default(), insts: Vec::new() };
+    for block in simplifier.facts.dominators.preorder.clone() {
         // A back edge has no memory yet, and so leaves nothing known.
-        let mut arriving = simplifier.dominators.predecessors[block.index()]
+        let mut arriving = simplifier.facts.dominators.predecessors[block.index()]
             .iter()
             .map(|from| memories[from.index()].as_ref());
-        let mut memory = arriving.next().flatten().cloned().unwrap_or_default();
-        arriving.for_each(|other| memory.intersect(other.unwrap_or(&Memory::default())));
-        simplifier.memory = memory;
+        simplifier.memory = arriving.next().flatten().cloned().unwrap_or_default();
+        arriving.for_each(|other| simplifier.memory.intersect(other.unwrap_or(&Memory::default())));
         simplifier.visit(block);
         memories[block.index()] = Some(std::mem::take(&mut simplifier.memory));
     }
@@ -64,18 +48,17 @@ pub fn simplify(graph: &mut Graph) {
 
 impl Simplifier<'_> {
     fn visit(&mut self, block: BlockId) {
-        self.block = block;
-        if let [from] = self.dominators.predecessors[block.index()][..]
+        self.facts.block = block;
+        if let [from] = self.facts.dominators.predecessors[block.index()][..]
             && let Exit::Branch(condition, then, _) = self.graph[from].exit
         {
             self.learn(condition, block == then);
         }
         let mut exit = std::mem::take(&mut self.graph[block].exit);
-        for inst in std::mem::take(&mut self.graph[block].insts) {
-            if let Some(state) = self.inst(inst) {
-                exit = Exit::Deoptimize(state);
-                break;
-            }
+        if let Some(state) =
+            std::mem::take(&mut self.graph[block].insts).into_iter().find_map(|inst| self.inst(inst))
+        {
+            exit = Exit::Deoptimize(state);
         }
         exit.uses_mut().for_each(|operand| *operand = self.resolve(*operand));
         match &mut exit {
@@ -95,24 +78,17 @@ impl Simplifier<'_> {
         self.graph[block].exit = exit;
     }
 
-    fn holding<T: Copy>(&self, fact: Option<&(T, BlockId)>) -> Option<T> {
-        fact.filter(|&&(_, from)| self.dominators.dominates(from, self.block)).map(|&(fact, _)| fact)
-    }
-
     fn resolve(&self, operand: Operand) -> Operand {
         let operand = self.substitution.resolve(operand);
-        operand.var().and_then(|var| self.holding(self.constants.get(&var))).map_or(operand, Operand::Const)
+        self.facts.range(operand).only().map_or(operand, Operand::Const)
     }
 
     fn learn(&mut self, condition: Operand, truth: bool) {
-        let Some(var) = condition.var() else { return };
-        self.constants.insert(var, (truth.into(), self.block));
-        let equality = if truth { Comparison::Equal } else { Comparison::NotEqual };
-        if let Definition::Op(op, [Operand::Var(compared), Operand::Const(word), _]) =
-            self.graph.definition(condition)
-            && op == Op::Compare(equality)
-        {
-            self.constants.insert(compared, (word, self.block));
+        self.facts.narrow(condition, Range::exactly(truth.into()));
+        if let Definition::Op(op, [a, b, _]) = self.graph.definition(condition) {
+            let (of_a, of_b) = Range::given(op, truth, self.facts.range(a), self.facts.range(b), a == b);
+            self.facts.narrow(a, of_a);
+            self.facts.narrow(b, of_b);
         }
     }
 
@@ -130,9 +106,7 @@ impl Simplifier<'_> {
             state.values.iter_mut().filter(|value| value.boxed.is_none() && value.source.var().is_some())
         {
             let unboxed = |kind| {
-                let primitive = self
-                    .holding(self.available.get(&Expression::Op(Op::Unbox(kind), padded(&[value.source]))));
-                Some((primitive?, kind))
+                Some((self.facts.available(&Expression::Op(Op::Unbox(kind), padded(&[value.source])))?, kind))
             };
             let primitive = match self.graph.definition(value.source) {
                 Definition::Op(Op::Box(kind), [primitive, ..]) => Some((primitive, kind)),
@@ -156,15 +130,12 @@ impl Simplifier<'_> {
             InstKind::Thread => self.number(Expression::Thread, inst),
             InstKind::Load(access) => self.load(access, inst),
             InstKind::Store(access) => {
-                let (base, access) = self.address(inst.operands[0], access);
+                let ((base, access), word) = (self.address(inst.operands[0], access), inst.operands[1]);
                 match access.region {
-                    Region::Immutable => drop(
-                        self.available
-                            .insert(Expression::Immutable(base, access), (inst.operands[1], self.block)),
-                    ),
-                    _ => self.memory.store(self.graph, base, access, inst.operands[1]),
+                    Region::Immutable => self.facts.provide(Expression::Immutable(base, access), word),
+                    _ => self.memory.store(self.graph, base, access, word),
                 }
-                self.insts.push(Inst::new(InstKind::Store(access), &[base, inst.operands[1]], &[]));
+                self.insts.push(Inst::new(InstKind::Store(access), &[base, word], &[]));
             }
             InstKind::Guard { expected, reason } => match self.without_negation(inst.operands[0], expected) {
                 (condition @ Operand::Var(_), expected) => {
@@ -176,9 +147,9 @@ impl Simplifier<'_> {
                     self.learn(condition, expected);
                 }
                 (known, expected) if is_true(known) == expected => {}
-                // The reason decides what the runtime does about it.
-                _ if reason != crate::jit::ssa::Reason::NotCompiled => self.insts.push(inst),
-                _ => return inst.state,
+                _ if reason == Reason::NotCompiled => return inst.state,
+                // It stays a guard, because its reason decides what the runtime does about it.
+                _ => self.insts.push(inst),
             },
             InstKind::Native(_) | InstKind::Call { .. } => {
                 self.memory = Memory::default();
@@ -190,32 +161,50 @@ impl Simplifier<'_> {
     }
 
     fn op(&mut self, bank: Bank, op: Op, operands: [Operand; 3]) -> Operand {
-        let (op, operands) = match fold(self.graph, op, operands) {
+        let (op, operands @ [a, b, _]) = match fold(self.graph, op, operands) {
             Folding::Operand(result) => return self.resolve(result),
             Folding::Op(op, operands) => (op, operands),
         };
-        let mut emit = |op, a, b| self.op(Bank::Int, op, padded(&[a, b]));
-        if let Some(result) = operands[1]
-            .constant()
-            .and_then(|divisor| division::by_constant(op, operands[0], divisor, &mut emit))
-        {
-            return result;
-        }
         let expression = Expression::Op(op, operands);
-        self.holding(self.available.get(&expression)).unwrap_or_else(|| {
+        if let Some(earlier) = self.facts.available(&expression) {
+            return self.resolve(earlier);
+        }
+        let overflows =
+            op.overflow_test().and_then(|test| self.facts.available(&Expression::Op(test, operands)));
+        let is_checked = overflows.is_some_and(|overflows| self.resolve(overflows) == Operand::Const(0));
+        let range = Range::of_op(op, self.facts.range(a), self.facts.range(b), is_checked);
+        if let Some(only) = range.only() {
+            return Operand::Const(only);
+        }
+
+        let result = self.divide(op, a, b).unwrap_or_else(|| {
             let (inst, result) = self.graph.make_op(bank, op, &operands);
             self.insts.push(inst);
-            self.available.insert(expression, (Operand::Var(result), self.block));
             Operand::Var(result)
-        })
+        });
+        self.facts.provide(expression, result);
+        self.facts.narrow(result, range);
+        result
+    }
+
+    /// A cheaper way to `a op b`, if it has to do with a division by a constant.
+    fn divide(&mut self, op: Op, a: Operand, b: Operand) -> Option<Operand> {
+        let (definitions, is_natural) =
+            ([a, b].map(|operand| self.graph.definition(operand)), self.facts.range(a).is_natural());
+        let round = self.round;
+        let emit = &mut |op, a, b| self.op(Bank::Int, op, padded(&[a, b]));
+        match round {
+            Round::First => division::recognize_remainder(op, [a, b], definitions, emit),
+            Round::Last => division::by_constant(op, a, is_natural, b.constant()?, emit),
+        }
     }
 
     /// Keeps `inst`, unless its expression is available.
     fn number(&mut self, expression: Expression, inst: Inst) {
-        match self.holding(self.available.get(&expression)) {
+        match self.facts.available(&expression) {
             Some(earlier) => self.substitution.set(inst.results[0], earlier),
             None => {
-                self.available.insert(expression, (Operand::Var(inst.results[0]), self.block));
+                self.facts.provide(expression, Operand::Var(inst.results[0]));
                 self.insts.push(inst);
             }
         }
@@ -235,6 +224,7 @@ impl Simplifier<'_> {
     fn load(&mut self, access: Access, inst: Inst) {
         let ((base, access), result) = (self.address(inst.operands[0], access), inst.results[0]);
         let load = Inst::new(InstKind::Load(access), &[base], &[result]);
+        self.facts.narrow(Operand::Var(result), Range::of_scalar(access.scalar));
         if access.region == Region::Immutable {
             self.number(Expression::Immutable(base, access), load);
         } else if let Some(word) = self.memory.get(base, access) {

@@ -6,8 +6,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::hoist::{checkpoint, guarded_kinds, tested_kind, unbox_at_end};
 use crate::jit::ssa::{
-    Bank, BlockId, Definition, Dominators, Exit, Graph, Inst, InstKind, Operand, Reason, State, Var,
+    Bank, BlockId, Definition, Dominators, Exit, Graph, Inst, InstKind, Operand, Var, padded,
 };
 use crate::word::{Boxed, Op};
 
@@ -41,28 +42,18 @@ struct Analysis<'a> {
     speculate: bool,
 }
 
-fn checkpoint(graph: &Graph, block: BlockId) -> Option<&State> {
-    graph[block].insts.last().filter(|inst| matches!(inst.kind, InstKind::Checkpoint))?.state.as_ref()
-}
-
 impl Analysis<'_> {
     fn new(graph: &Graph, speculate: bool) -> Analysis<'_> {
         let (mut proofs, mut demanded) = (FxHashMap::<_, Vec<_>>::default(), FxHashMap::default());
-        let tested = |condition| match graph.definition(condition) {
-            Definition::Op(Op::Is(kind), [Operand::Var(var), ..]) => Some((var, kind)),
-            _ => None,
-        };
         for block in graph.block_ids() {
-            let guards = graph[block]
-                .insts
-                .iter()
-                .filter(|inst| matches!(inst.kind, InstKind::Guard { expected: true, .. }));
-            for (var, kind) in guards.filter_map(|guard| tested(guard.operands[0])) {
+            for (var, kind) in guarded_kinds(graph, block) {
                 proofs.entry((var, kind)).or_default().push(block);
                 demanded.insert(var, kind);
             }
             if let Exit::Branch(condition, then, _) = graph[block].exit {
-                tested(condition).into_iter().for_each(|fact| proofs.entry(fact).or_default().push(then));
+                tested_kind(graph, condition)
+                    .into_iter()
+                    .for_each(|fact| proofs.entry(fact).or_default().push(then));
             }
         }
         Analysis {
@@ -161,13 +152,7 @@ pub fn unbox_parameters(graph: &mut Graph, speculate: bool) {
 
     for (from, index, kind, state) in conversions {
         let argument = graph.arguments(from)[index];
-        if let Some(state) = state {
-            let is_kind = graph.push_op(from, Bank::Int, Op::Is(kind), &[argument]);
-            let guard =
-                Inst::new(InstKind::Guard { expected: true, reason: Reason::LoopType }, &[is_kind], &[]);
-            graph[from].insts.push(guard.with_state(state));
-        }
-        let primitive = graph.push_op(from, Bank::holding(kind), Op::Unbox(kind), &[argument]);
+        let primitive = unbox_at_end(graph, from, argument, kind, state);
         *graph[from].exit.uses_mut().nth(index).expect("the jump has this argument") = primitive;
     }
 
@@ -178,10 +163,7 @@ pub fn unbox_parameters(graph: &mut Graph, speculate: bool) {
             let Some(kind) = kinds[value.index()].only() else { continue };
             let primitive = graph.add_var(Bank::holding(kind), Definition::Other);
             graph[block].parameters[index] = primitive;
-            graph.redefine(
-                value,
-                Definition::Op(Op::Box(kind), crate::jit::ssa::padded(&[Operand::Var(primitive)])),
-            );
+            graph.redefine(value, Definition::Op(Op::Box(kind), padded(&[Operand::Var(primitive)])));
             boxes.push(Inst::new(InstKind::Op(Op::Box(kind)), &[Operand::Var(primitive)], &[value]));
         }
         graph[block].insts.splice(..0, boxes);

@@ -12,6 +12,7 @@ pub struct Dominators {
     pub preorder: Vec<BlockId>,
     /// The part of `preorder` that each block dominates.
     subtrees: Vec<Range<usize>>,
+    parents: Vec<Option<BlockId>>,
 }
 
 impl Dominators {
@@ -50,7 +51,12 @@ impl Dominators {
             subtrees[block.index()] = start..start + 1;
             preorder[start] = block;
         }
-        Dominators { predecessors, preorder, subtrees }
+        Dominators { predecessors, preorder, subtrees, parents }
+    }
+
+    /// The immediate dominator of `block`.
+    pub fn parent(&self, block: BlockId) -> BlockId {
+        self.parents[block.index()].expect("every block is reachable")
     }
 
     /// Whether every path to `block` passes through `dominator`, which may be the block itself.

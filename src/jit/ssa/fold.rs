@@ -56,6 +56,7 @@ pub fn fold(graph: &Graph, op: Op, operands: [Operand; 3]) -> Folding {
             same(Const(0))
         }
         (Op::Sub | Op::Xor | Op::SubOverflows, ..) if a == b => same(Const(0)),
+        (Op::SubOverflows, ..) if is_rounded(graph, b, a) => truth(false),
         (Op::And | Op::Or, ..) if a == b => same(a),
         (Op::Div, _, Const(MINUS_ONE)) => instead(Op::Sub, &[Const(0), a]),
         (Op::Sub, _, Const(word)) if word as i64 != i64::MIN => {
@@ -67,7 +68,7 @@ pub fn fold(graph: &Graph, op: Op, operands: [Operand; 3]) -> Folding {
 
         (Op::Xor, Definition::Op(Op::Xor, [inner, mask, _]), Const(_)) if mask == b => same(inner),
         (Op::Xor, Definition::Op(Op::Compare(comparison), [left, right, _]), Const(1)) => {
-            instead(Op::Compare(opposite(comparison)), &[right, left])
+            instead(Op::Compare(comparison.opposite()), &[right, left])
         }
         (Op::Compare(comparison), ..) if a == b => truth(matches!(
             comparison,
@@ -105,16 +106,10 @@ fn undoes(outer: Op, inner: Op) -> bool {
     }
 }
 
-/// The comparison that, with its operands exchanged, is the negation of this one.
-fn opposite(comparison: Comparison) -> Comparison {
-    match comparison {
-        Comparison::Equal => Comparison::NotEqual,
-        Comparison::NotEqual => Comparison::Equal,
-        Comparison::Less => Comparison::LessOrEqual,
-        Comparison::LessOrEqual => Comparison::Less,
-        Comparison::UnsignedLess => Comparison::UnsignedLessOrEqual,
-        Comparison::UnsignedLessOrEqual => Comparison::UnsignedLess,
-    }
+/// Whether `operand` is `dividend - dividend % something`, which lies between it and zero.
+fn is_rounded(graph: &Graph, operand: Operand, dividend: Operand) -> bool {
+    matches!(graph.definition(operand), Definition::Op(Op::Sub, [whole, part, _])
+        if whole == dividend && matches!(graph.definition(part), Definition::Op(Op::Rem, [divided, ..]) if divided == whole))
 }
 
 fn is_condition(graph: &Graph, operand: Operand) -> bool {
