@@ -9,10 +9,9 @@ use lagotto_macros::intrinsic;
 
 use super::{Options, Service, Shared, Thread};
 use crate::heap::Managed;
-use crate::stage::Staged;
 use crate::stage::body::{Access, Intrinsic};
 use crate::stage::portable::{Ambient, Argument, BoundaryArgument};
-use crate::stage::types::Type;
+use crate::stage::types::ambient_parameter;
 
 /// A thread's access to the context that it is in.
 ///
@@ -183,12 +182,7 @@ impl Cx {
     }
 }
 
-// SAFETY: there is only one context, so it takes no words.
-unsafe impl Staged for Cx {
-    fn ty() -> Type {
-        Type::opaque::<Cx>(&[])
-    }
-}
+ambient_parameter!(&Cx, &mut Cx);
 
 macro_rules! context_argument {
     ($($type:ty: $collects:literal),*) => {$(

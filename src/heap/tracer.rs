@@ -56,7 +56,7 @@ impl<'a> Tracer<'a> {
 
     /// Counts memory outside the heap that a live cell owns.
     pub(crate) fn outside(&mut self, bytes: usize) {
-        self.outside_bytes += bytes;
+        self.outside_bytes = self.outside_bytes.saturating_add(bytes).min(isize::MAX as usize);
     }
 
     /// Finishes marking, and returns the memory counted outside the heap.

@@ -52,7 +52,7 @@ pub struct Worker {
 impl Worker {
     pub fn spawn() -> io::Result<Worker> {
         let ((jobs, inbox), (outbox, products)) = (mpsc::channel::<Job>(), mpsc::channel());
-        let work = move || inbox.into_iter().try_for_each(|job| outbox.send(job.run()));
+        let work = move || inbox.into_iter().all(|job| outbox.send(job.run()).is_ok());
         thread::Builder::new().name("lagotto-compiler".to_owned()).spawn(work)?;
         Ok(Worker { jobs, products })
     }

@@ -10,8 +10,8 @@ use crate::context::{Cx, Thread};
 use crate::stage::body::{Access, Intrinsic};
 use crate::stage::library::OptionMethods as _;
 use crate::stage::portable::{Ambient, Argument};
-use crate::stage::types::Type;
-use crate::stage::{Staged, ops, unrolled};
+use crate::stage::types::ambient_parameter;
+use crate::stage::{ops, unrolled};
 use crate::value::{Value, Values};
 use crate::word::encoding;
 
@@ -210,12 +210,7 @@ impl Frame {
     }
 }
 
-// SAFETY: staged code only ever has the current frame, so it takes no words.
-unsafe impl Staged for Frame {
-    fn ty() -> Type {
-        Type::opaque::<Frame>(&[])
-    }
-}
+ambient_parameter!(&Frame);
 
 // SAFETY: it is not a boundary argument, so only the resume interpreter passes it, which has one.
 unsafe impl Argument for &Frame {

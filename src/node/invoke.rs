@@ -163,10 +163,10 @@ pub(crate) fn interpret(
     ) -> Outcome {
         let run =
             |cx: &mut Cx, frame: &Frame| Outcome::of(target.run(cx, frame, callee, arguments), tail_call);
-        // SAFETY: the caller chose `N` for the target.
         if N == 0 {
             FrameBuffer::run(cx, site, target, run)
         } else {
+            // SAFETY: the caller chose `N` for the target.
             unsafe { Frame::on_stack::<N, _>(cx, site, target, run) }
         }
     }
@@ -174,9 +174,9 @@ pub(crate) fn interpret(
     // SAFETY: each size has room.
     unsafe {
         match target.slot_count() {
-            ..=6 => in_frame::<6>(cx, site, target, callee, arguments, tail_call),
-            ..=16 => in_frame::<16>(cx, site, target, callee, arguments, tail_call),
-            ..=48 => in_frame::<48>(cx, site, target, callee, arguments, tail_call),
+            0..=6 => in_frame::<6>(cx, site, target, callee, arguments, tail_call),
+            7..=16 => in_frame::<16>(cx, site, target, callee, arguments, tail_call),
+            17..=48 => in_frame::<48>(cx, site, target, callee, arguments, tail_call),
             _ => in_frame::<0>(cx, site, target, callee, arguments, tail_call),
         }
     }

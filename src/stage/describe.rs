@@ -11,7 +11,7 @@ use std::mem::MaybeUninit;
 use super::body::Intrinsic;
 use super::portable::{Ambient, Arguments, BoundaryArgument, Portable, Shim, words_of};
 use super::syntax;
-use super::types::{Staged, Type};
+use super::types::{Parameters, Staged, Type};
 
 /// The result of a twin, with the twin's description in its type.
 pub struct Twin<R, D> {
@@ -185,7 +185,7 @@ struct StagedBody<F, A, R>(PhantomData<(F, A, R)>);
 ///
 /// `body` captures nothing, initializes its result when run, and describes itself truthfully.
 #[inline(always)]
-pub unsafe fn staged<A: Staged, R: Staged, F>(arguments: A, body: F) -> Twin<R, impl Describe>
+pub unsafe fn staged<A: Parameters, R: Staged, F>(arguments: A, body: F) -> Twin<R, impl Describe>
 where
     F: Fn(Request<'_, A>) -> MaybeUninit<R> + Copy,
 {
@@ -195,7 +195,7 @@ where
 }
 
 // SAFETY: the caller of `staged` vouched for the description.
-unsafe impl<A: Staged, R: Staged, F> Describe for StagedBody<F, A, R>
+unsafe impl<A: Parameters, R: Staged, F> Describe for StagedBody<F, A, R>
 where
     F: Fn(Request<'_, A>) -> MaybeUninit<R> + Copy,
 {
@@ -203,7 +203,7 @@ where
         let mut description = Description::default();
         // SAFETY: `staged` was given such a closure, and it captures nothing.
         let _ = unsafe { conjure::<F>() }(Request::Describe(&mut description));
-        Callee { parameters: A::ty(), result: R::ty(), definition: Definition::Staged(description) }
+        Callee { parameters: A::types(), result: R::ty(), definition: Definition::Staged(description) }
     }
 }
 
@@ -239,7 +239,7 @@ where
         let native = Native { path: type_name::<F>(), shim: shim::<A, R, F> };
         // SAFETY: `native` was given such a closure, and it captures nothing.
         let intrinsic = unsafe { conjure::<I>() }();
-        Callee { parameters: A::ty(), result: R::ty(), definition: Definition::Native(native, intrinsic) }
+        Callee { parameters: A::types(), result: R::ty(), definition: Definition::Native(native, intrinsic) }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::ptr;
 
-use super::types::{Staged, Type, WordKind};
+use super::types::{Parameter, Parameters, Staged, Type, WordKind};
 use crate::word::Scalar;
 
 /// A staged type that can be passed to and returned from a `#[boundary]` function, be a constant,
@@ -57,7 +57,7 @@ pub type Shim = unsafe fn(Ambient, *mut u64);
 /// # Safety
 ///
 /// As for [`Portable`].
-pub unsafe trait Argument: Staged + Sized {
+pub unsafe trait Argument: Parameter + Sized {
     /// How many words it takes.
     const WIDTH: usize;
     /// Whether it is the context.
@@ -106,7 +106,7 @@ unsafe impl<T: Portable> Argument for T {
 }
 
 /// All parameters of a native function, as a tuple.
-pub trait Arguments: Staged + Sized {
+pub trait Arguments: Parameters + Sized {
     /// Calls `function`. If it may collect, the arguments stay on the stack meanwhile, wherever it
     /// moves its own copies.
     fn apply<R>(self, function: impl FnOnce(Self) -> R) -> R;
@@ -275,6 +275,12 @@ macro_rules! tuples {
         unsafe impl<$($type: Staged),*> Staged for ($($type,)*) {
             fn ty() -> Type {
                 Type::tuple([$($type::ty()),*])
+            }
+        }
+
+        impl<$($type: Parameter),*> Parameters for ($($type,)*) {
+            fn types() -> Type {
+                Type::tuple([$($type::parameter_type()),*])
             }
         }
 

@@ -24,6 +24,49 @@ pub unsafe trait Staged {
     fn ty() -> Type;
 }
 
+/// A parameter of a staged or native function: a staged type, the context or the frame.
+///
+/// Those two are not [`Staged`], so that no result or `&mut` parameter can carry one out to plain
+/// Rust, which could then hold a value across a collection.
+///
+/// # Safety
+///
+/// As for [`Staged`].
+#[diagnostic::on_unimplemented(
+    message = "staged code cannot hold a `{Self}`",
+    label = "not a staged type",
+    note = "derive `Staged` for a `Copy` struct or enum, or use this type only inside a `#[boundary]` function"
+)]
+pub unsafe trait Parameter {
+    fn parameter_type() -> Type;
+}
+
+// SAFETY: it is the type's own description.
+#[diagnostic::do_not_recommend]
+unsafe impl<T: Staged> Parameter for T {
+    fn parameter_type() -> Type {
+        T::ty()
+    }
+}
+
+/// All parameters of a function, as a tuple.
+pub trait Parameters {
+    fn types() -> Type;
+}
+
+/// Implements [`Parameter`] for a reference of which there is only ever one, so that it takes no words.
+macro_rules! ambient_parameter {
+    ($($type:ty),*) => {$(
+        // SAFETY: it has no words.
+        unsafe impl $crate::stage::types::Parameter for $type {
+            fn parameter_type() -> $crate::stage::types::Type {
+                $crate::stage::types::Type::opaque::<Self>(&[])
+            }
+        }
+    )*};
+}
+pub(crate) use ambient_parameter;
+
 /// What partial evaluation may do with one word of a flattened value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WordKind {

@@ -109,7 +109,7 @@ unsafe impl<T: 'static> Fresh for PhantomData<T> {
 
 /// Ordinary Rust data that a [`Host`] field can own.
 pub trait HostData: Send + Sync + 'static {
-    /// The memory that it owns, which counts towards collections and the heap limit.
+    /// The memory that it owns when it is stored, which counts towards collections and the heap limit.
     fn outside_bytes(&self) -> usize {
         0
     }
@@ -131,14 +131,19 @@ impl<T: Send + Sync + ?Sized + 'static> HostData for std::sync::Arc<T> {}
 
 /// A field that owns ordinary Rust data, which is dropped when the cell is collected. Staged code
 /// reaches it through a `#[boundary]` function.
-pub struct Host<T>(T, Embedded);
+pub struct Host<T> {
+    data: T,
+    /// Asked for once, so that no author's code runs while the collector marks.
+    outside_bytes: usize,
+    _embedded: Embedded,
+}
 
 opaque_resident!([T] Host<T>);
 
 impl<T> Host<T> {
     /// The data.
     pub fn get(&self) -> &T {
-        &self.0
+        &self.data
     }
 }
 
@@ -147,13 +152,14 @@ unsafe impl<T: HostData> Stored for Host<T> {
     type Init<'v> = T;
 
     unsafe fn store(cx: &Cx, data: T) -> Self {
-        cx.note_outside_memory(data.outside_bytes());
+        let outside_bytes = data.outside_bytes();
+        cx.note_outside_memory(outside_bytes);
         // SAFETY: the caller puts it in the heap.
-        Host(data, unsafe { Embedded::new() })
+        Host { data, outside_bytes, _embedded: unsafe { Embedded::new() } }
     }
 
     fn trace(&self, tracer: &mut Tracer) {
-        tracer.outside(self.0.outside_bytes());
+        tracer.outside(self.outside_bytes);
     }
 }
 
@@ -161,6 +167,6 @@ unsafe impl<T: HostData> Stored for Host<T> {
 unsafe impl<T: HostData + Default> Fresh for Host<T> {
     unsafe fn fresh() -> Self {
         // SAFETY: the caller puts it in the heap.
-        Host(T::default(), unsafe { Embedded::new() })
+        Host { data: T::default(), outside_bytes: 0, _embedded: unsafe { Embedded::new() } }
     }
 }

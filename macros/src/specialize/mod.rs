@@ -239,7 +239,7 @@ impl Dispatch {
 
             /// Runs the case that accepts these operands.
             #[inline(always)]
-            #[allow(unused_variables, unused_mut)]
+            #[allow(unused_variables, unused_mut, clippy::too_many_arguments)]
             fn dispatch(#context, #operands) -> #p::Flow {
                 #start
                 let __state = __node.state();
@@ -249,7 +249,7 @@ impl Dispatch {
             }
 
             #[inline(never)]
-            #[allow(unused_variables)]
+            #[allow(unused_variables, clippy::too_many_arguments)]
             fn __select(#context, __declined: u64, __commit: bool, #operands) -> bool {
                 #start
                 let __state = __node.state();
@@ -257,7 +257,7 @@ impl Dispatch {
                 false
             }
 
-            #[allow(unused_variables)]
+            #[allow(unused_variables, clippy::too_many_arguments)]
             fn __change_and_dispatch(#context, __declined: u64, __failed: u64, #operands) -> #p::Flow {
                 #start
                 // Guards that are not repeatable could send us round for ever.
