@@ -24,7 +24,12 @@ pub trait Language: Sync {
         self.parse(cx, source)
     }
 
-    /// How an interactive session shows `value`.
+    /// Whether the launcher prints the result of a program, as it does that of an interactive input.
+    fn shows_result(&self) -> bool {
+        false
+    }
+
+    /// How the launcher shows `value`.
     fn display(&self, _cx: &Cx, value: Value) -> String {
         format!("{value:?}")
     }
@@ -81,7 +86,20 @@ impl Context {
 
     /// Runs a program to its end, with what it has left for then, and returns its result.
     pub fn run(&self, language: &dyn Language, source: &Arc<Source>) -> Result<Root, GuestError> {
-        let result = self.enter(|cx| cx.parse(source, |cx| language.parse(cx, source))?.call(cx, &[]));
+        self.run_then(language, source, |_, result| Ok(result))
+    }
+
+    /// As [`Context::run`], but `finish` gets the result before the language shuts down.
+    pub(crate) fn run_then<R: Send>(
+        &self,
+        language: &dyn Language,
+        source: &Arc<Source>,
+        finish: impl FnOnce(&Cx, Root) -> Result<R, Thrown> + Send,
+    ) -> Result<R, GuestError> {
+        let result = self.enter(|cx| {
+            let result = cx.parse(source, |cx| language.parse(cx, source))?.call(cx, &[])?;
+            finish(cx, result)
+        });
         if !matches!(&result, Err(error) if matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::TimedOut))
         {
             let shut_down = self.enter(|cx| language.shut_down(cx));

@@ -17,7 +17,7 @@ use std::{fs, io, thread};
 use arguments::Arguments;
 use clap::Parser;
 
-use crate::{Context, ErrorKind, GuestError, Language, Source};
+use crate::{Context, Cx, ErrorKind, GuestError, Language, Source, Thrown, Value};
 
 const GUEST_ERROR: u8 = 1;
 const WRONG_USAGE: u8 = 2;
@@ -65,7 +65,7 @@ fn launch(arguments: &Arguments, languages: &[&dyn Language]) -> Result<u8, Stri
         });
     }
     let status = match source {
-        Some(source) => context.run(language, &source).map_or_else(|error| report(&error), |_| 0),
+        Some(source) => run(&context, language, &source).map_or_else(|error| report(&error), |()| 0),
         None => repl::run(&context, language)
             .map_err(|error| format!("cannot read from the terminal: {error}"))?,
     };
@@ -107,6 +107,20 @@ fn read(file: &str) -> Result<Arc<Source>, String> {
         (file, fs::read_to_string(file))
     };
     Ok(Source::new(name, text.map_err(|error| format!("cannot read {name}: {error}"))?))
+}
+
+fn run(context: &Context, language: &dyn Language, source: &Arc<Source>) -> Result<(), GuestError> {
+    context.run_then(language, source, |cx, result| {
+        if language.shows_result() { show(cx, language, result.get(cx)) } else { Ok(()) }
+    })
+}
+
+/// Prints `result` after the program's own output, unless it is nil.
+fn show(cx: &Cx, language: &dyn Language, result: Value) -> Result<(), Thrown> {
+    if result.is_nil() {
+        return Ok(());
+    }
+    cx.print_at(None, &[language.display(cx, result).as_bytes(), b"\n"])
 }
 
 /// Shows `error`, and returns the exit status for it.

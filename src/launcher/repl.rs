@@ -3,34 +3,36 @@
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
-use super::report;
-use crate::{Context, ErrorKind, GuestError, Language, Source};
+use super::{report, show};
+use crate::{Context, ErrorKind, GuestError, Language, Root, Source, Target};
 
 /// Runs inputs until the end of the terminal's, and returns the exit status.
 pub fn run(context: &Context, language: &dyn Language) -> rustyline::Result<u8> {
     let (mut editor, mut input) = (DefaultEditor::new()?, String::new());
+    // The syntax error that `input` has, if it goes no further.
+    let mut unfinished = None;
     let status = loop {
-        match editor.readline(&if input.is_empty() {
-            format!("{}> ", language.name())
-        } else {
-            "... ".to_owned()
-        }) {
+        let prompt = if input.is_empty() { format!("{}> ", language.name()) } else { "... ".to_owned() };
+        match editor.readline(&prompt) {
             Ok(line) => input = input + &line + "\n",
             Err(ReadlineError::Interrupted) => input.clear(),
-            Err(ReadlineError::Eof) => break 0,
+            Err(ReadlineError::Eof) => break unfinished.map_or(0, |error| report(&error)),
             Err(error) => return Err(error),
         }
+        unfinished = None;
         if input.trim().is_empty() {
             input.clear();
             continue;
         }
         match evaluate(context, language, &input) {
-            Ok(Reply::Incomplete) => continue,
-            Ok(Reply::Result(text)) => text.iter().for_each(|text| println!("{text}")),
-            Err(error) if matches!(error.kind(), ErrorKind::Exit(_) | ErrorKind::TimedOut) => {
-                break report(&error);
+            Ok(Reply::Done) => {}
+            Ok(Reply::Incomplete(error)) => {
+                unfinished = Some(error);
+                continue;
             }
-            Err(error) => drop(report(&error)),
+            Err(error) if error.kind() == ErrorKind::TimedOut => return Ok(report(&error)),
+            Err(error) if matches!(error.kind(), ErrorKind::Exit(_)) => break report(&error),
+            Err(error) => _ = report(&error),
         }
         editor.add_history_entry(std::mem::take(&mut input).trim_end())?;
     };
@@ -38,23 +40,25 @@ pub fn run(context: &Context, language: &dyn Language) -> rustyline::Result<u8> 
 }
 
 enum Reply {
+    /// The input ran, and its result was shown.
+    Done,
     /// The parser wanted more at the end of the input.
-    Incomplete,
-    /// What to show, unless the result was nil.
-    Result(Option<String>),
+    Incomplete(GuestError),
 }
 
 fn evaluate(context: &Context, language: &dyn Language, input: &str) -> Result<Reply, GuestError> {
     let source = Source::new("<input>", input);
     context.enter(|cx| {
         let target = match language.parse_input(cx, &source) {
-            Ok(target) => crate::Root::<crate::Target>::new(cx, target),
-            Err(error) if error.span.start as usize >= input.trim_end().len() => {
-                return Ok(Reply::Incomplete);
+            Ok(target) => Root::<Target>::new(cx, target),
+            Err(error) => {
+                let is_at_end = error.span.start as usize >= source.text().trim_end().len();
+                let thrown = cx.raise_syntax_error(&source, error);
+                return if is_at_end { Ok(Reply::Incomplete(cx.take_error(thrown))) } else { Err(thrown) };
             }
-            Err(error) => return Err(cx.raise_syntax_error(&source, error)),
         };
-        let result = target.call(cx, &[])?.get(cx);
-        Ok(Reply::Result((!result.is_nil()).then(|| language.display(cx, result))))
+        let result = target.call(cx, &[])?;
+        show(cx, language, result.get(cx))?;
+        Ok(Reply::Done)
     })
 }

@@ -54,6 +54,10 @@ impl Language for SimpleLanguage {
         Ok(translate::program(cx, source, &syntax::parse(source.text())?))
     }
 
+    fn shows_result(&self) -> bool {
+        true
+    }
+
     fn display(&self, cx: &Cx, value: Value) -> String {
         runtime::display(cx, value).into_owned()
     }
