@@ -163,8 +163,12 @@ impl Function for View<'_> {
     }
 }
 
-/// With `check`, the result goes through regalloc2's symbolic checker.
+/// regalloc2's checks take quadratic time, and beyond this many blocks longer than all else together.
+const MAX_CHECKED_BLOCKS: usize = 200;
+
+/// With `check`, the result goes through regalloc2's symbolic checker, unless it is too large.
 pub fn allocate(lowered: Lowered, check: bool) -> Result<Program, String> {
+    let check = check && lowered.blocks.len() <= MAX_CHECKED_BLOCKS;
     let (view, machine) = (View::new(&lowered), architecture::machine());
     let options = RegallocOptions { validate_ssa: check, ..RegallocOptions::default() };
     let output =
