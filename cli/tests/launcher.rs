@@ -28,6 +28,12 @@ struct Ending {
 }
 
 impl Ending {
+    fn of(child: Child) -> Ending {
+        let output = child.wait_with_output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Ending { status: output.status.code(), stdout, stderr }
+    }
+
     #[track_caller]
     fn printed(&self, stdout: &str) -> &Ending {
         assert_eq!((self.status, self.stdout.as_str()), (Some(0), stdout), "{}", self.stderr);
@@ -62,9 +68,7 @@ fn launcher(arguments: &[&str]) -> Command {
 
 fn finish(mut child: Child, input: &str) -> Ending {
     child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-    let output = child.wait_with_output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Ending { status: output.status.code(), stdout, stderr }
+    Ending::of(child)
 }
 
 fn launch(arguments: &[&str], input: &str) -> Ending {
@@ -101,6 +105,11 @@ mod sources {
         run_file(&["--language", "sl"], "hello.txt", HELLO).printed("hello\n");
         run_file(&[], "hello.txt", HELLO).failed(2, "choose a language with --language: sl");
         launch(&["--language", "cobol", "-e", HELLO], "").failed(2, "there is no language `cobol`");
+    }
+
+    #[test]
+    fn the_case_of_an_extension_does_not_matter() {
+        run_file(&[], "SHOUTED.SL", HELLO).printed("hello\n");
     }
 
     #[test]
@@ -307,6 +316,14 @@ mod limits {
         {
             ending.failed(124, "time limit exceeded");
         }
+    }
+
+    #[test]
+    fn time_spent_waiting_for_input() {
+        let mut child =
+            launcher(&["--timeout", "0.1", "-e", "function main() { readln(); }"]).spawn().unwrap();
+        let _open_input = child.stdin.take();
+        Ending::of(child).failed(124, "time limit exceeded");
     }
 
     #[test]

@@ -8,11 +8,12 @@
 
 mod arguments;
 mod repl;
+mod watchdog;
 
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::{fs, io, thread};
+use std::{fs, io};
 
 use arguments::Arguments;
 use clap::Parser;
@@ -54,15 +55,7 @@ fn launch(arguments: &Arguments, languages: &[&dyn Language]) -> Result<u8, Stri
         passed.map_err(|error| error.to_string())?;
     }
     if let Some(timeout) = arguments.timeout {
-        let context = context.clone();
-        thread::spawn(move || {
-            thread::sleep(timeout);
-            // It reaches only threads that are inside, so it is repeated for whatever enters next.
-            loop {
-                context.time_out();
-                thread::sleep(std::time::Duration::from_millis(5));
-            }
-        });
+        watchdog::start(context.clone(), timeout);
     }
     let status = match source {
         Some(source) => run(&context, language, &source).map_or_else(|error| report(&error), |()| 0),
@@ -86,7 +79,8 @@ fn choose<'a>(
     named: Option<&str>,
     file: Option<&str>,
 ) -> Result<&'a dyn Language, String> {
-    let find = |name: &str| languages.iter().copied().find(|language| language.name() == name);
+    let find =
+        |name: &str| languages.iter().copied().find(|language| language.name().eq_ignore_ascii_case(name));
     let known = || languages.iter().map(|language| language.name()).collect::<Vec<_>>().join(", ");
     let extension = file.and_then(|file| Path::new(file).extension()?.to_str());
     match (named, extension, languages) {
