@@ -1,11 +1,12 @@
 //! Profiles: what the interpreter has seen, so that the compiler can leave out the rest.
 
-use lagotto_macros::{part, staged};
+use lagotto_macros::{intrinsic, part, staged};
 
 use super::Stable;
 use crate::context::Cx;
+use crate::stage::body::{Access, Intrinsic};
 use crate::stage::deoptimize;
-use crate::value::Value;
+use crate::value::{Field, Value};
 
 /// Keeps a path out of compiled code until it has been taken.
 #[part]
@@ -32,11 +33,14 @@ impl BranchProfile {
     }
 }
 
-/// Keeps each side of a condition out of compiled code until it has been taken.
+/// Keeps each side of a condition out of compiled code until it has been taken, and tells the
+/// compiler which is taken more.
 #[part]
 pub struct ConditionProfile {
     when_true: BranchProfile,
     when_false: BranchProfile,
+    trues: Field<u64>,
+    falses: Field<u64>,
 }
 
 #[staged]
@@ -46,12 +50,21 @@ impl ConditionProfile {
     pub fn profile(&self, cx: &Cx, condition: bool) -> bool {
         if condition {
             self.when_true.enter(cx);
+            count(cx, &self.trues, &self.falses);
             true
         } else {
             self.when_false.enter(cx);
+            count(cx, &self.falses, &self.trues);
             false
         }
     }
+}
+
+/// The counts decide only the layout of code, so compiled code keeps none and depends on none.
+#[intrinsic(Intrinsic::Access(Access::Count))]
+#[inline(always)]
+fn count(cx: &Cx, taken: &Field<u64>, _alternative: &Field<u64>) {
+    taken.set(cx, taken.get(cx).wrapping_add(1));
 }
 
 /// Makes a value a constant in compiled code, for as long as it has always been the same.

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use lagotto_macros::{Staged, heap, staged};
 
-use super::{Flow, Frame, Node, NodeField, execute};
+use super::{Flow, Frame, Node, NodeField, execute, execute_statement};
 use crate::assumption::Stable;
 use crate::context::Cx;
 use crate::heap::{Header, HeapType, Tracer};
@@ -25,6 +25,12 @@ impl Child {
     #[inline(always)]
     pub fn execute(&self, cx: &mut Cx, frame: &Frame) -> Flow {
         execute(self.get(cx), cx, frame)
+    }
+
+    /// As [`Child::execute`], with the interpreter tuned for a statement rather than an operand.
+    #[inline(always)]
+    pub fn execute_statement(&self, cx: &mut Cx, frame: &Frame) -> Flow {
+        execute_statement(self.get(cx), cx, frame)
     }
 
     /// The node that it holds now.

@@ -1,4 +1,4 @@
-//! The nodes that most operands are. The interpreter fuses the first two into their parents.
+//! The nodes that most operands and statements are. The interpreter fuses them into their parents.
 
 use lagotto_macros::{node, staged};
 

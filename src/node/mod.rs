@@ -146,6 +146,8 @@ enum Fused {
     No,
     ReadLocal,
     Constant,
+    /// Only where it is a statement, to keep every other parent small.
+    WriteLocal,
 }
 
 /// Any node.
@@ -196,6 +198,7 @@ impl Node {
         let fused = match () {
             () if is(TypeId::of::<ReadLocal>()) => Fused::ReadLocal,
             () if is(TypeId::of::<Constant>()) => Fused::Constant,
+            () if is(TypeId::of::<WriteLocal>()) => Fused::WriteLocal,
             () => Fused::No,
         };
         // SAFETY: the caller puts it in a `T` in the heap, so `execute` is called with that.
@@ -273,7 +276,20 @@ pub(crate) fn execute(node: &Node, cx: &mut Cx, frame: &Frame) -> Flow {
         match node.fused {
             Fused::ReadLocal => node.cast::<ReadLocal>().execute(cx, frame),
             Fused::Constant => node.cast::<Constant>().execute(cx, frame),
-            Fused::No => (node.execute)(node, cx, frame),
+            Fused::No | Fused::WriteLocal => (node.execute)(node, cx, frame),
+        }
+    }
+}
+
+/// As [`execute`], for a node that is more likely an assignment than an operand.
+#[intrinsic(Intrinsic::Effect(Effect::Execute))]
+#[inline(always)]
+fn execute_statement(node: &Node, cx: &mut Cx, frame: &Frame) -> Flow {
+    // SAFETY: `header` chose `fused` and `execute` for the node's type.
+    unsafe {
+        match node.fused {
+            Fused::WriteLocal => node.cast::<WriteLocal>().execute(cx, frame),
+            _ => (node.execute)(node, cx, frame),
         }
     }
 }

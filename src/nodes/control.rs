@@ -15,7 +15,7 @@ impl Execute for Block {
     fn execute(&self, cx: &mut Cx, frame: &Frame) -> Flow {
         let mut flow = Ok(Value::NIL);
         for statement in &self.statements {
-            flow = statement.execute(cx, frame);
+            flow = statement.execute_statement(cx, frame);
             if flow.is_err() {
                 break;
             }
@@ -40,7 +40,7 @@ impl Execute for If {
     fn execute(&self, cx: &mut Cx, frame: &Frame) -> Flow {
         let condition = self.condition.execute(cx, frame)?.is_truthy();
         if self.profile.profile(cx, condition) {
-            self.then.execute(cx, frame)
+            self.then.execute_statement(cx, frame)
         } else {
             self.otherwise.execute(cx, frame)
         }
@@ -61,7 +61,7 @@ pub struct While {
 impl Execute for While {
     fn execute(&self, cx: &mut Cx, frame: &Frame) -> Flow {
         while self.condition.execute(cx, frame)?.is_truthy() {
-            match self.body.execute(cx, frame) {
+            match self.body.execute_statement(cx, frame) {
                 Ok(_) | Err(Unwind::CONTINUE) => {}
                 Err(Unwind::BREAK) => break,
                 Err(unwind) => return Err(unwind),

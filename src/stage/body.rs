@@ -84,6 +84,8 @@ pub enum Access {
     SetLocal,
     /// `() -> address`
     Thread,
+    /// `(address, address of the alternative)`: counts a side of a condition, in the interpreter only.
+    Count,
     /// `(size) -> address`
     Allocate,
 }

@@ -217,7 +217,7 @@ impl Dispatch {
 
     fn methods(&self) -> Result<TokenStream> {
         let (p, values) = (private(), &self.values);
-        let attempts = (0..self.cases.len()).map(|index| self.attempt(index));
+        let (first, others) = (self.attempt(0), (1..self.cases.len()).map(|index| self.attempt(index)));
         let ordinary = self.cases.iter().filter(|case| !case.is_fallback).count();
         let selections = (0..ordinary).map(|index| self.selection(index)).collect::<Result<Vec<_>>>()?;
         let names = self.cases.iter().map(|case| case.name.to_string());
@@ -244,7 +244,17 @@ impl Dispatch {
                 #start
                 let __state = __node.state();
                 let mut __declined = 0u64;
-                #(#attempts)*
+                #first
+                self.__dispatch_others(cx, frame, __declined, #(#values),*)
+            }
+
+            // Out of line, so that the interpreter's code for the first case stays lean.
+            #[inline(never)]
+            #[allow(unused_variables, unused_mut, clippy::too_many_arguments)]
+            fn __dispatch_others(#context, mut __declined: u64, #operands) -> #p::Flow {
+                #start
+                let __state = __node.state();
+                #(#others)*
                 self.__respecialize(cx, frame, __declined, 0, #(#values),*)
             }
 

@@ -7,11 +7,11 @@
 use regalloc2::{RegClass, VReg};
 use smallvec::{SmallVec, smallvec};
 
+use super::layout;
 use super::machine::{Block, Input, Instruction, Lowered, Operation, Snapshot, Test};
 use crate::jit::abi::SiteKind;
 use crate::jit::ssa::{
-    self, Bank, BlockId, Definition, Dominators, Exit, Graph, Inst, InstKind, Operand, Reason, State,
-    StateValue, Var,
+    self, Bank, BlockId, Definition, Exit, Graph, Inst, InstKind, Operand, Reason, State, StateValue, Var,
 };
 use crate::node::Invocation;
 use crate::word::{Comparison, Op};
@@ -35,23 +35,8 @@ fn class(bank: Bank) -> RegClass {
     }
 }
 
-/// The blocks from which every path deoptimizes.
-fn cold_blocks(graph: &Graph) -> Vec<bool> {
-    let mut cold = vec![false; graph.blocks.len()];
-    for block in graph.block_ids().skip(1).rev() {
-        cold[block.index()] = match &graph[block].exit {
-            Exit::Deoptimize(_) => true,
-            exit @ (Exit::Jump(..) | Exit::Branch(..)) => exit.successors().all(|next| cold[next.index()]),
-            _ => false,
-        };
-    }
-    cold
-}
-
 pub fn lower(graph: &mut Graph, own_target: Option<u64>) -> Lowered {
-    // Keeps each loop in one piece.
-    let depths = Dominators::new(graph).loop_depths();
-    graph.reorder(&graph.reverse_postorder(|block| depths[block.index()]));
+    layout::order_blocks(graph);
 
     let lowered = Lowered {
         blocks: Vec::new(),
@@ -61,7 +46,7 @@ pub fn lower(graph: &mut Graph, own_target: Option<u64>) -> Lowered {
     };
     let mut lowering = Lowering { graph, own_target, lowered, computed: Vec::new() };
     let (mut firsts, mut lasts) = (Vec::new(), Vec::new());
-    for (block, is_cold) in graph.block_ids().zip(cold_blocks(graph)) {
+    for (block, is_cold) in graph.block_ids().zip(layout::cold_blocks(graph)) {
         firsts.push(lowering.start_block(is_cold));
         lowering.block(block);
         lasts.push(lowering.lowered.blocks.len() - 1);

@@ -2,6 +2,7 @@
 //! architecture only constrains and encodes instructions.
 
 mod allocate;
+mod layout;
 mod lower;
 mod machine;
 mod x64;

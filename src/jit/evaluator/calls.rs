@@ -12,9 +12,11 @@ use crate::jit::ssa::{Bank, BlockId, Definition, Exit, FrameShape, Inst, InstKin
 use crate::node::{self, Invocation, Target};
 use crate::word::{Comparison, Op, encoding};
 
-/// A callee is inlined if it has at most the first number of nodes, and all inlined so far at most
-/// the second.
-const SIZE_LIMITS: [(usize, usize); 3] = [(16, 4000), (80, 1500), (400, 600)];
+/// A callee is inlined if it has at most the first number of nodes, and the graph so far at most the
+/// second number of variables.
+const SIZE_LIMITS: [(usize, usize); 3] = [(16, 8000), (80, 4000), (400, 2000)];
+/// Recursion fills any budget, and each level gains less than the one before.
+const RECURSION_LIMIT: usize = 900;
 const MAX_DEPTH: usize = 16;
 /// How many times a function may be inlined into itself.
 const MAX_RECURSION: usize = 2;
@@ -22,14 +24,13 @@ const MAX_RECURSION: usize = 2;
 pub(super) struct Inlining {
     is_enabled: bool,
     pub calls: usize,
-    nodes: usize,
     /// The targets being evaluated, outermost first. A tail call keeps its caller here.
     chain: Vec<usize>,
 }
 
 impl Inlining {
     pub fn new(is_enabled: bool) -> Inlining {
-        Inlining { is_enabled, calls: 0, nodes: 0, chain: Vec::new() }
+        Inlining { is_enabled, calls: 0, chain: Vec::new() }
     }
 }
 
@@ -50,15 +51,15 @@ impl<'a> Evaluator<'a> {
     /// The target of `invocation`, if it is to be inlined.
     fn decide(&mut self, invocation: &[Operand]) -> Option<&'a Target> {
         let target = self.constant_target(invocation)?;
-        let (inlining, size) = (&mut self.inlining, target.node_count());
+        let (inlining, size) = (&mut self.inlining, self.graph.var_count());
+        let recursion = inlining.chain.iter().filter(|&&outer| outer == address(target)).count();
         let is_worthwhile = inlining.is_enabled
-            && SIZE_LIMITS.iter().any(|&(own, all)| size <= own && inlining.nodes <= all)
+            && SIZE_LIMITS.iter().any(|&(own, all)| target.node_count() <= own && size <= all)
             && inlining.chain.len() < MAX_DEPTH
-            && inlining.chain.iter().filter(|&&outer| outer == address(target)).count() <= MAX_RECURSION
+            && (recursion == 0 || (recursion <= MAX_RECURSION && size <= RECURSION_LIMIT))
             && History::of(self.cx, &target.tier).may_inline;
         is_worthwhile.then(|| {
             inlining.calls += 1;
-            inlining.nodes += size;
             target
         })
     }

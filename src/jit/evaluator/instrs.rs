@@ -8,7 +8,9 @@ use smallvec::{SmallVec, smallvec};
 use super::activation::Activation;
 use super::{Edge, Evaluated, Evaluator, Path};
 use crate::heap::SizeClass;
-use crate::jit::ssa::{Access, Bank, Definition, Inst, InstKind, Operand, Operands, Position};
+use crate::jit::ssa::{
+    self, Access, Bank, Definition, Inst, InstKind, Likelihood, Operand, Operands, Position,
+};
 use crate::jit::words::{call_native, load};
 use crate::stage::body::{self, BlockId, Call, Effect, Instr, Reg, Region};
 use crate::stage::describe::Native;
@@ -107,6 +109,10 @@ impl<'a> Evaluator<'a> {
         let refuse = |reason| self.bailout(reason, activation.node, activation.body[block].origin);
         Ok(Some(match (access, first) {
             (body::Access::Thread, _) => self.thread(path.block),
+            (body::Access::Count, _) => {
+                self.weigh(path.block, &arguments);
+                return Ok(None);
+            }
             (body::Access::GetLocal, Some(slot)) if slot < path.slots.len() => path.slots[slot],
             (body::Access::SetLocal, Some(slot)) if slot < path.slots.len() => {
                 if path.slots[slot] != arguments[1] {
@@ -123,6 +129,19 @@ impl<'a> Evaluator<'a> {
             (_, Some(_)) => return refuse("a slot is of another function's layout"),
             (_, None) => return refuse("a slot is not a constant"),
         }))
+    }
+
+    /// Gives `block` the likelihood that a profile has counted, if that is how it starts.
+    fn weigh(&mut self, block: ssa::BlockId, counters: &[Operand]) {
+        let block = &mut self.graph[block];
+        if let ([], Likelihood::Unknown, &[Operand::Const(taken), Operand::Const(alternative)]) =
+            (&block.insts[..], block.likelihood, counters)
+        {
+            // SAFETY: these are the intrinsic's two fields.
+            let [taken, alternative] =
+                [taken, alternative].map(|field| unsafe { load(field as usize, Scalar::U64) });
+            block.likelihood = Likelihood::of(taken, alternative);
+        }
     }
 
     /// The ways in which the effect that ends `block` can return, each with its results.

@@ -162,8 +162,30 @@ pub enum Exit {
     Deoptimize(State),
 }
 
+/// How often a branch goes to one of its targets.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Likelihood {
+    Rare,
+    Lesser,
+    #[default]
+    Unknown,
+    Greater,
+}
+
+impl Likelihood {
+    pub fn of(taken: u64, alternative: u64) -> Likelihood {
+        match taken {
+            _ if taken < alternative / 32 => Likelihood::Rare,
+            _ if taken < alternative => Likelihood::Lesser,
+            _ => Likelihood::Greater,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Block {
+    /// It means something only in the target of a branch.
+    pub likelihood: Likelihood,
     pub parameters: Vec<Var>,
     pub insts: Vec<Inst>,
     pub exit: Exit,
