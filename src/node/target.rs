@@ -171,7 +171,8 @@ impl Target {
             Ok(value) => Exit::Return(value),
             Err(Unwind::RETURN) => Exit::Return(frame.result()),
             Err(Unwind::ERROR) => Exit::Throw,
-            Err(Unwind::TAIL_CALL) => {
+            // After a cleanup the compiler cannot tell which unwinding this is, and evaluates every arm.
+            Err(Unwind::TAIL_CALL) if self.tail_call != Slot::RESULT => {
                 let slot = self.tail_call;
                 let Some(target) = frame.get(slot).downcast() else {
                     panic!("a tail call without its target")
