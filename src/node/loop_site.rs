@@ -20,7 +20,8 @@ pub struct LoopSite {
 #[staged]
 impl LoopSite {
     /// Call this before each jump back. If it gives a flow, the rest of the loop has run elsewhere,
-    /// and `node` must end with that flow.
+    /// and `node` must end with that flow. If it gives none, some iterations may still have run
+    /// elsewhere, so read the loop's state from the frame again.
     #[intrinsic(Intrinsic::Effect(Effect::Repeat))]
     #[inline(always)]
     pub fn repeat(&self, cx: &mut Cx, frame: &Frame, node: &Node) -> Option<Flow> {

@@ -123,33 +123,36 @@ impl Labels {
         }
         None
     }
+
+    /// Takes the section to go on with out of the frame. A new activation finds none, and starts at 0.
+    fn take_section(&self, frame: &Frame) -> Label {
+        let index = frame.get(self.resume).as_int().unwrap_or(0);
+        frame.set(self.resume, Value::NIL);
+        self.section_for(Unwind::jump(self.first_label + index as u32)).unwrap_or(Label(0))
+    }
 }
 
 #[staged]
 impl Execute for Labels {
     fn execute(&self, cx: &mut Cx, frame: &Frame) -> Flow {
-        let mut section = match frame.get(self.resume).as_int() {
-            Some(index) => {
-                self.section_for(Unwind::jump(self.first_label + index as u32)).unwrap_or(Label(0))
-            }
-            None => Label(0),
-        };
-        frame.set(self.resume, Value::NIL);
+        let mut section = self.take_section(frame);
         while let Some(code) = self.sections.get(section.0 as usize) {
             let Err(unwind) = code.execute(cx, frame) else {
                 section = Label(section.0 + 1);
                 continue;
             };
             let next = self.section_for(unwind).ok_or(unwind)?;
-            if next.0 <= section.0 {
-                frame.set(self.resume, Value::int(cx, next.0 as i64));
-                let finished = self.site.repeat(cx, frame, self.node());
-                frame.set(self.resume, Value::NIL);
-                if let Some(flow) = finished {
-                    return flow;
-                }
+            if next.0 > section.0 {
+                section = next;
+                continue;
             }
-            section = next;
+            frame.set(self.resume, Value::int(cx, next.0 as i64));
+            let finished = self.site.repeat(cx, frame, self.node());
+            // Compiled code may have run more of the loop meanwhile, and stopped at another jump.
+            section = self.take_section(frame);
+            if let Some(flow) = finished {
+                return flow;
+            }
         }
         Ok(Value::NIL)
     }
