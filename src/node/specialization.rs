@@ -164,16 +164,6 @@ impl Node {
         CacheEntries { next: self.cache.get(cx), step: Unrolled(0) }
     }
 
-    pub fn count_entries(&self, cx: &Cx, case: usize) -> usize {
-        let mut count = 0;
-        for entry in self.cache_entries(cx) {
-            if entry.serves(case) {
-                count += 1;
-            }
-        }
-        count
-    }
-
     /// # Safety
     ///
     /// `assumptions` is a tuple of `&Assumption`s, and `values` has the type of the case's others.

@@ -171,14 +171,18 @@ impl Dispatch {
         if !case.has_entries() {
             return quote!(if __state & #bit != 0 #operands #(&& (#guards))* { #run; });
         }
+        let search = self.each_entry(index, quote!(if true #(&& (#guards))* { #run; }));
+        quote!(if __state & #bit != 0 #operands { #search })
+    }
+
+    /// Runs `body` for each live entry of a case, with its cached values in scope.
+    fn each_entry(&self, index: usize, body: TokenStream) -> TokenStream {
         let (names, types): (Vec<_>, Vec<_>) =
-            case.cached.iter().map(|cached| (&cached.name, &cached.ty)).unzip();
-        quote!(if __state & #bit != 0 #operands {
-            for __entry in __node.cache_entries(cx) {
-                if __entry.serves(#index) {
-                    let (#(#names,)*): (#(#types,)*) = unsafe { __entry.values() };
-                    if true #(&& (#guards))* { #run; }
-                }
+            self.cases[index].cached.iter().map(|cached| (&cached.name, &cached.ty)).unzip();
+        quote!(for __entry in __node.cache_entries(cx) {
+            if __entry.serves(#index) {
+                let (#(#names,)*): (#(#types,)*) = unsafe { __entry.values() };
+                #body
             }
         })
     }
@@ -192,27 +196,36 @@ impl Dispatch {
             case.cached.iter().map(|Cached { name, ty, initializer }| quote!(let #name: #ty = #initializer;));
         let names = case.cached.iter().map(|cached| &cached.name);
         let held: Vec<_> = (0..assumptions.len()).map(|index| format_ident!("__assumption{index}")).collect();
-        let (room, add) = match case.has_entries() {
-            true => (
-                quote!(&& __node.count_entries(cx, #index) < #limit),
-                quote!(unsafe { __node.add_entry(cx, #index, (#(#names,)*), (#(#held,)*)) };),
-            ),
-            false => (quote!(), quote!()),
+        let accept = |add: TokenStream| {
+            quote! {
+                if __commit {
+                    #add
+                    __node.respecialize(cx, #bit | #met, #replaced);
+                }
+                return true;
+            }
         };
-        let (p, ban) = (private(), banned(bit));
-        Ok(quote!(if __state & #ban == 0 && __declined & #bit == 0 #operands #room {
-            #(#cached)*
-            if true #(&& (#guards))* {
-                #(let #held: &#p::Assumption = #assumptions;)*
-                if true #(&& #held.is_valid())* {
-                    if __commit {
-                        #add
-                        __node.respecialize(cx, #bit | #met, #replaced);
+        let (p, ban, accept_as_is) = (private(), banned(bit), accept(quote!()));
+        let choose = if case.has_entries() {
+            // Since the miss, another thread may have added the very entry that fills the cache.
+            let search = quote!(if true #(&& (#guards))* { #accept_as_is } __entries += 1;);
+            let search = self.each_entry(index, search);
+            let add = accept(quote!(unsafe { __node.add_entry(cx, #index, (#(#names,)*), (#(#held,)*)) };));
+            quote! {
+                let mut __entries = 0usize;
+                #search
+                if __entries < #limit {
+                    #(#cached)*
+                    if true #(&& (#guards))* {
+                        #(let #held: &#p::Assumption = #assumptions;)*
+                        if true #(&& #held.is_valid())* { #add }
                     }
-                    return true;
                 }
             }
-        }))
+        } else {
+            quote!(if true #(&& (#guards))* { #accept_as_is })
+        };
+        Ok(quote!(if __state & #ban == 0 && __declined & #bit == 0 #operands { #choose }))
     }
 
     fn methods(&self) -> Result<TokenStream> {
