@@ -178,7 +178,13 @@ fn account(cx: &Cx, code: &Code, site: &Site) {
         SiteKind::Leaving(Reason::NotCompiled) if code.is_valid() && code.is_left_too_often() => {
             let cause = format_args!("it keeps deoptimizing and learns nothing | {}", describe(site));
             code.discard(cx, &cause);
-            driver::fail(cx, unit, &cause);
+            // SAFETY: the code keeps the targets of its states alive.
+            let culprit = unsafe { &*ptr::with_exposed_provenance::<Target>(site.shape.frame.target) };
+            if ptr::eq(culprit, unit.target) {
+                driver::fail(cx, unit, &cause);
+            } else {
+                History::update(cx, &culprit.tier, |history| history.may_inline = false);
+            }
         }
         _ => {}
     }
