@@ -164,7 +164,9 @@ impl<'v, 's> Parser<'v, 's> {
     }
 
     fn sequence(&mut self, close: &str) -> Parsed<&'v Node> {
-        Ok(Block::new(self.cx, self.list(";", close, Self::expression)?, Slots::NONE))
+        let start = self.peek().1.start as usize;
+        let expressions = self.list(";", close, Self::expression)?;
+        Ok(Block::new(self.cx, expressions, Slots::NONE).at(start..self.end))
     }
 
     fn block(&mut self) -> Parsed<&'v Node> {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 
-use lagotto::{Context, ErrorKind, GuestError, Options, Source, Statistics, Streams};
+use lagotto::{Context, ErrorKind, Options, Source, Statistics, Streams};
 use lagotto_sl::SimpleLanguage;
 
 pub struct Run {
@@ -24,7 +24,7 @@ pub fn run(program: &str, options: Options) -> Run {
     let streams = Streams { output: Box::new(output.clone()), ..Streams::default() };
     let context = Context::with_streams(options, streams);
     let error = context.run(&SimpleLanguage, &Source::new("generated.sl", program)).err();
-    let error = error.map(|error: GuestError| Failure { kind: error.kind(), report: error.report() });
+    let error = error.map(|error| Failure { kind: error.kind(), report: error.report() });
     Run { output: output.text(), error, statistics: context.statistics() }
 }
 
