@@ -300,8 +300,9 @@ impl Translator {
             Expr::Assign(assign) => {
                 let value = self.expr(&mut assign.right)?;
                 let target = match &mut *assign.left {
-                    target @ Expr::Index(_) => self.index(target, true)?,
-                    target @ (Expr::Path(_) | Expr::Field(_) | Expr::Unary(_)) => self.expr(target)?,
+                    target @ (Expr::Path(_) | Expr::Field(_) | Expr::Index(_) | Expr::Unary(_)) => {
+                        self.assigned(target)?
+                    }
                     other => {
                         return unsupported(
                             other,
@@ -354,10 +355,23 @@ impl Translator {
         Ok(syntax)
     }
 
+    /// As [`Translator::expr`], but each array on the way to the place is borrowed for writing.
+    fn assigned(&mut self, place: &mut Expr) -> Result<TokenStream> {
+        match place {
+            Expr::Index(_) => self.index(place, true),
+            Expr::Field(field) => {
+                let (base, name) = (self.assigned(&mut field.base)?, member_name(&field.member));
+                Ok(quote!(__E::Field(&#base, #name)))
+            }
+            _ => self.expr(place),
+        }
+    }
+
     fn index(&mut self, expr: &mut Expr, assigned: bool) -> Result<TokenStream> {
         let span = expr.span();
         let Expr::Index(syn::ExprIndex { expr: array, index, .. }) = expr else { unreachable!() };
-        let (a, i) = (self.expr(array)?, self.expr(index)?);
+        let a = if assigned { self.assigned(array) } else { self.expr(array) }?;
+        let i = self.expr(index)?;
         *expr = Expr::Verbatim(match assigned {
             true => quote_spanned!(span=> (*::lagotto::__private::ops::element_mut(&mut #array, #index))),
             false => quote_spanned!(span=> (*::lagotto::__private::ops::element(&#array, #index))),

@@ -83,7 +83,8 @@ fn is_repeatable(place: &Expr) -> bool {
         | Expr::Paren(syn::ExprParen { expr: inner, .. })
         | Expr::Group(syn::ExprGroup { expr: inner, .. })
         | Expr::Cast(syn::ExprCast { expr: inner, .. }) => is_repeatable(inner),
-        Expr::Index(index) => is_repeatable(&index.expr) && is_repeatable(&index.index),
+        Expr::Index(syn::ExprIndex { expr: left, index: right, .. })
+        | Expr::Binary(ExprBinary { left, right, .. }) => is_repeatable(left) && is_repeatable(right),
         _ => false,
     }
 }

@@ -20,6 +20,13 @@ impl Place {
     }
 }
 
+/// A copy of the element at a run-time index, which is assigned and then written back.
+struct ChosenElement {
+    elements: Vec<Place>,
+    index: Source,
+    copy: Place,
+}
+
 impl Lowering {
     /// The value of `expr`, which later assignments do not change.
     pub(super) fn value(&mut self, scope: &mut Scope, expr: &Expr) -> Lowered {
@@ -63,6 +70,7 @@ impl Lowering {
                 self.field(&base, name)
             }
             Expr::Index(array, index) => {
+                let array = self.place(scope, array)?;
                 let (elements, index) = self.elements(scope, array, index)?;
                 Ok(self.choose(elements, index))
             }
@@ -145,9 +153,9 @@ impl Lowering {
         }
     }
 
-    /// The elements of an array, and an index that has been checked against them.
-    fn elements(&mut self, scope: &mut Scope, array: &Expr, index: &Expr) -> Lowered<(Vec<Place>, Source)> {
-        let (array, index) = (self.place(scope, array)?, self.value(scope, index)?.words[0]);
+    /// The elements of `array`, and an index that has been checked against them.
+    fn elements(&mut self, scope: &mut Scope, array: Place, index: &Expr) -> Lowered<(Vec<Place>, Source)> {
+        let index = self.value(scope, index)?.words[0];
         let Structure::Array(ty) = array.ty.structure() else {
             return self.unsupported("indexing a non-array");
         };
@@ -183,23 +191,43 @@ impl Lowering {
     }
 
     fn assign(&mut self, scope: &mut Scope, target: &Expr, value: &Expr) -> Lowered {
-        let value = self.movable(scope, value)?;
-        if let Expr::Index(array, index) = target {
-            let (elements, index) = self.elements(scope, array, index)?;
+        let (value, mut chosen) = (self.movable(scope, value)?, Vec::new());
+        let target = self.assignable(scope, target, &mut chosen)?;
+        self.store(&target, &value)?;
+        for ChosenElement { elements, index, copy } in chosen.into_iter().rev() {
             for (position, element) in elements.iter().enumerate() {
-                let updated = self.select(index, position, &value, element);
+                let updated = self.select(index, position, &copy, element);
                 self.store(element, &updated)?;
             }
-        } else {
-            let target = self.place(scope, target)?;
-            self.store(&target, &value)?;
         }
         Ok(Place::unit())
     }
 
+    /// The place that `target` names. Elements on the way that are `chosen` at run time are copied.
+    fn assignable(&mut self, scope: &mut Scope, target: &Expr, chosen: &mut Vec<ChosenElement>) -> Lowered {
+        match *target {
+            Expr::Field(base, name) => {
+                let base = self.assignable(scope, base, chosen)?;
+                self.field(&base, name)
+            }
+            Expr::Index(array, index) => {
+                let array = self.assignable(scope, array, chosen)?;
+                let (elements, index) = self.elements(scope, array, index)?;
+                let element = self.choose(elements.clone(), index);
+                if let Source::Const(_) = index {
+                    return Ok(element);
+                }
+                let copy = Place { mutable: true, ..self.builder.copy(&element) };
+                chosen.push(ChosenElement { elements, index, copy: copy.clone() });
+                Ok(copy)
+            }
+            _ => self.place(scope, target),
+        }
+    }
+
     fn store(&mut self, target: &Place, value: &Place) -> Lowered<()> {
         if !target.mutable && !target.words.is_empty() {
-            return self.unsupported("an assignment to a part of an array element");
+            return self.unsupported("an assignment to a part of a temporary");
         }
         self.builder.assign(target, value);
         Ok(())
