@@ -246,12 +246,13 @@ pub trait IntegerMethods: super::ops::Integer + super::Portable {
         self * other
     }
 
-    fn min(self, other: Self) -> Self {
-        if other < self { other } else { self }
+    // These two borrow, so that in plain Rust `a.min(b)` still means `Ord::min` and is not ambiguous.
+    fn min(&self, other: Self) -> Self {
+        if other < *self { other } else { *self }
     }
 
-    fn max(self, other: Self) -> Self {
-        if other < self { self } else { other }
+    fn max(&self, other: Self) -> Self {
+        if other < *self { *self } else { other }
     }
 }
 
