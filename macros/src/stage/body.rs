@@ -11,6 +11,7 @@ use syn::{
 };
 
 use super::desugar::{desugar, panic_message};
+use super::pattern::hoist_alternatives;
 use super::{free_twin, lifetimes, method_twin};
 use crate::flat::member_name;
 use crate::private;
@@ -517,10 +518,15 @@ impl Translator {
     }
 
     fn arm(&mut self, arm: &mut syn::Arm) -> Result<TokenStream> {
-        let pattern = self.pattern(&mut arm.pat)?;
-        let guard = match &mut arm.guard {
-            Some((_, guard)) => self.expr(guard).map(|guard| quote!(Some(#guard)))?,
-            None => quote!(None),
+        let (pattern, guard) = match &mut arm.guard {
+            // Rust tries the guard with each alternative that matches, so each gets a copy of it.
+            Some((_, guard)) => {
+                let first = self.scope.len();
+                let cases = self.alternatives(&hoist_alternatives(&arm.pat), first)?;
+                let guard = self.expr(guard)?;
+                (self.either(&cases, first), quote!(Some(#guard)))
+            }
+            None => (self.pattern(&mut arm.pat)?, quote!(None)),
         };
         let body = self.expr(&mut arm.body)?;
         arm.comma.get_or_insert_default();

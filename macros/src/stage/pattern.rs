@@ -4,6 +4,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::punctuated::Punctuated;
+use syn::visit_mut::{self, VisitMut};
 use syn::{Error, Expr, Lit, Pat, Path, RangeLimits, Result, Token};
 
 use super::body::{Translator, is_capitalized};
@@ -31,6 +32,37 @@ fn bound(bound: Option<&Expr>, open: TokenStream) -> Result<TokenStream> {
         None => Ok(open),
         Some(Expr::Lit(bound)) => literal(&bound.lit),
         Some(constant) => Ok(quote!(#constant as i128)),
+    }
+}
+
+/// Patterns without `|` that together match what `pattern` does, in the order that Rust tries them.
+pub fn hoist_alternatives(pattern: &Pat) -> Vec<Pat> {
+    /// Puts the case at `index` in place of the first `|`, and notes how many cases that had.
+    struct Choose {
+        index: usize,
+        cases: Option<usize>,
+    }
+
+    impl VisitMut for Choose {
+        fn visit_pat_mut(&mut self, pattern: &mut Pat) {
+            match pattern {
+                Pat::Or(or) if self.cases.is_none() => {
+                    self.cases = Some(or.cases.len());
+                    *pattern = or.cases[self.index].clone();
+                }
+                _ => visit_mut::visit_pat_mut(self, pattern),
+            }
+        }
+    }
+
+    let choose = |index| {
+        let (mut chosen, mut choice) = (pattern.clone(), Choose { index, cases: None });
+        choice.visit_pat_mut(&mut chosen);
+        (chosen, choice.cases)
+    };
+    match choose(0) {
+        (_, Some(cases)) => (0..cases).flat_map(|index| hoist_alternatives(&choose(index).0)).collect(),
+        (plain, None) => vec![plain],
     }
 }
 
@@ -86,12 +118,8 @@ impl Translator {
             }
             Pat::Or(alternatives) => {
                 let before = self.scope.len();
-                let cases = alternatives.cases.iter().map(|case| self.subpattern(case, first));
-                let cases = cases.collect::<Result<Vec<_>>>()?;
-                let mut bound: Vec<_> = self.scope[before..].iter().map(|&(_, local)| local).collect();
-                bound.sort_unstable();
-                bound.dedup();
-                quote!(__P::Or(&[#(#cases),*], &[#(#bound),*]))
+                let cases = self.alternatives(&alternatives.cases, first)?;
+                self.either(&cases, before)
             }
             _ => {
                 return Err(Error::new_spanned(
@@ -100,6 +128,25 @@ impl Translator {
                 ));
             }
         })
+    }
+
+    pub(super) fn alternatives<'a>(
+        &mut self,
+        cases: impl IntoIterator<Item = &'a Pat>,
+        first: usize,
+    ) -> Result<Vec<TokenStream>> {
+        cases.into_iter().map(|case| self.subpattern(case, first)).collect()
+    }
+
+    /// The pattern that matches any of `cases`, each of which binds the scope from `first` on.
+    pub(super) fn either(&self, cases: &[TokenStream], first: usize) -> TokenStream {
+        if let [only] = cases {
+            return only.clone();
+        }
+        let mut bound: Vec<_> = self.scope[first..].iter().map(|&(_, local)| local).collect();
+        bound.sort_unstable();
+        bound.dedup();
+        quote!(__P::Or(&[#(#cases),*], &[#(#bound),*]))
     }
 
     fn path_pattern(&mut self, path: &Path) -> TokenStream {

@@ -38,7 +38,7 @@ impl Lowering {
     }
 
     /// Goes on if `condition` holds, and to `fail` if not.
-    fn test(&mut self, scope: &mut Scope, condition: &Expr, fail: Label) -> Lowered<()> {
+    pub(super) fn test(&mut self, scope: &mut Scope, condition: &Expr, fail: Label) -> Lowered<()> {
         match *condition {
             Expr::And(left, right) => {
                 self.test(scope, left, fail)?;
@@ -112,8 +112,7 @@ impl Lowering {
                 // rustc checked that the arms are exhaustive.
                 None if index + 1 == arms.len() => self.bind_pattern(scope, &arm.pattern, &scrutinee),
                 None => self.match_pattern(scope, &arm.pattern, &scrutinee, next),
-                Some(guard) => (self.match_pattern(scope, &arm.pattern, &scrutinee, next))
-                    .and_then(|()| self.test(scope, guard, next)),
+                Some(guard) => self.match_guarded(scope, &arm.pattern, guard, &scrutinee, next),
             };
             let value = matched.and_then(|()| self.value(scope, &arm.body));
             if !self.builder.is_used(next) {

@@ -3,7 +3,7 @@
 use super::expr::constant_words;
 use super::{Label, Lowered, Lowering, Place, Scope, Stop, reached};
 use crate::stage::body::{Source, Terminator};
-use crate::stage::syntax::{Local, Pattern};
+use crate::stage::syntax::{Expr, Local, Pattern};
 use crate::stage::types::WordKind;
 use crate::word::{Comparison, Op, Scalar};
 
@@ -20,6 +20,22 @@ impl Lowering {
         fail: Label,
     ) -> Lowered<()> {
         self.pattern(scope, pattern, value, Some(fail))
+    }
+
+    /// As [`Lowering::match_pattern`], with a guard that is tried for each alternative that matches.
+    pub(super) fn match_guarded(
+        &mut self,
+        scope: &mut Scope,
+        pattern: &Pattern,
+        guard: &Expr,
+        value: &Place,
+        fail: Label,
+    ) -> Lowered<()> {
+        if let Pattern::Or(alternatives, bound) = *pattern {
+            return self.alternatives(scope, alternatives, bound, Some(guard), value, Some(fail));
+        }
+        self.match_pattern(scope, pattern, value, fail)?;
+        self.test(scope, guard, fail)
     }
 
     /// Binds the locals of a pattern that `value` is known to match.
@@ -83,7 +99,9 @@ impl Lowering {
                     self.pattern(scope, pattern, &part, fail)
                 })
             }
-            Pattern::Or(alternatives, bound) => self.alternatives(scope, alternatives, bound, value, fail),
+            Pattern::Or(alternatives, bound) => {
+                self.alternatives(scope, alternatives, bound, None, value, fail)
+            }
         }
     }
 
@@ -98,6 +116,7 @@ impl Lowering {
         scope: &mut Scope,
         alternatives: &[Pattern],
         bound: &[Local],
+        guard: Option<&Expr>,
         value: &Place,
         fail: Mismatch,
     ) -> Lowered<()> {
@@ -106,7 +125,11 @@ impl Lowering {
         let mut open = Ok(());
         for alternative in alternatives {
             let next = self.builder.label();
-            if reached(self.match_pattern(scope, alternative, value, next))?.is_some() {
+            let accepted = match guard {
+                Some(guard) => self.match_guarded(scope, alternative, guard, value, next),
+                None => self.match_pattern(scope, alternative, value, next),
+            };
+            if reached(accepted)?.is_some() {
                 for (&local, shared) in bound.iter().zip(&mut shared) {
                     let own = scope.locals[local].as_ref().expect("every alternative binds it");
                     self.check_movable(own)?;
