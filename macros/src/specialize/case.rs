@@ -107,6 +107,10 @@ impl Case {
             Some(options) if case.is_fallback => {
                 Err(Error::new_spanned(options, "a fallback cannot also be a case"))
             }
+            None if case.has_entries() => Err(Error::new_spanned(
+                &case.cached[0].name,
+                "a fallback caches nothing: make this a `#[case]`",
+            )),
             Some(options) if !matches!(options.meta, syn::Meta::Path(_)) => case.read_options(&options),
             _ => Ok(()),
         }?;
@@ -118,6 +122,12 @@ impl Case {
             match option.path.get_ident().map(ToString::to_string).as_deref() {
                 Some("guard") => self.guards.push(option.value()?.parse()?),
                 Some("assume") => self.assumptions.push(option.value()?.parse()?),
+                Some("limit") if self.cached.is_empty() => {
+                    return Err(option.error("only a case with a `#[cached]` parameter has a limit"));
+                }
+                Some("partial" | "rewrite_on_none") if self.on_none != OnNone::Never => {
+                    return Err(option.error("choose one of `partial` and `rewrite_on_none`"));
+                }
                 Some("limit") => self.limit = option.value()?.parse()?,
                 Some("replaces") => self.replaces.push(option.value()?.parse()?),
                 Some("partial") => self.on_none = OnNone::Decline,
