@@ -2,11 +2,11 @@
 
 use std::thread;
 
-use lagotto::nodes::{Callees, Closure, Constant};
+use lagotto::nodes::{Constant, Return};
 use lagotto::prelude::*;
-use lagotto::{Options, Source, Span};
+use lagotto::{ErrorKind, Options, Source, Span};
 
-use crate::harness::{Mode, Program, global};
+use crate::harness::{Mode, Program, target};
 use crate::speculation;
 
 /// Has the value of its child until that is an integer, and then becomes that constant. It notes
@@ -77,10 +77,6 @@ fn nodes<'v>(cx: &'v Cx, name: &str, children: &[&'v Node]) -> Option<&'v Node> 
         ("toggle", &[when, inner]) => Some(Toggle::new(cx, when, inner)),
         _ => speculation::nodes(cx, name, children),
     }
-}
-
-fn target<'v>(cx: &'v Cx, name: &str) -> &'v Target {
-    Closure::target(cx, global(cx, name).get(cx)).expect("the function is defined")
 }
 
 #[test]
@@ -203,12 +199,11 @@ fn a_very_deep_tree_is_walked_cloned_and_overflows_as_a_guest() {
     const DEPTH: usize = 100_000;
     let machine = Program::new("").start_with(Options { max_stack: 256 << 10, ..Options::default() });
     let ending = machine.context.enter(|cx| {
-        let tree =
-            (0..DEPTH).fold(Constant::new(cx, Value::NIL), |inner, _| lagotto::nodes::Return::new(cx, inner));
+        let tree = (0..DEPTH).fold(Constant::new(cx, Value::NIL), |inner, _| Return::new(cx, inner));
         let copy = tree.clone_tree(cx);
         assert_eq!(copy.walk(cx).last().map(|(_, depth)| depth), Some(DEPTH));
         let target = Target::new(cx, "deep", Some(&Source::new("deep", "")), FrameLayout::new([]), copy);
         Root::<Target>::new(cx, target).call(cx, &[])
     });
-    assert_eq!(ending.unwrap_err().kind(), lagotto::ErrorKind::StackOverflow);
+    assert_eq!(ending.unwrap_err().kind(), ErrorKind::StackOverflow);
 }

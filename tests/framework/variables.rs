@@ -1,5 +1,6 @@
 //! Captured variables, globals, objects and strings.
 
+use lagotto::Options;
 use lagotto::prelude::*;
 
 use crate::harness::Program;
@@ -129,7 +130,7 @@ fn ropes_keep_their_order() {
 #[test]
 fn a_deep_rope_is_marked_and_flattened_without_recursion() {
     let text = "(def f (n) (set s 'x) (while (< 0 n) (set s (.. s 'x)) (set n (- n 1))) s)";
-    let options = lagotto::Options { max_stack: 64 << 10, ..lagotto::Options::default() };
+    let options = Options { max_stack: 64 << 10, ..Options::default() };
     let machine = Program::with(nodes, text).start_with(options);
     assert!(machine.run("(f 500000)").unwrap() == "x".repeat(500_001));
     assert!(machine.statistics().gc_major > 0);

@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex};
 
 use lagotto::prelude::*;
 use lagotto::{Context, GuestError, Options, Source, Statistics, Streams};
-pub use translate::{Extension, global};
+pub use translate::{Extension, target};
 
 /// Enough runs for `compile_alot` to compile a function and then run its code.
 const REPEATS: usize = 6;

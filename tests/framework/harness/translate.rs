@@ -26,9 +26,14 @@ pub type Extension = for<'v> fn(cx: &'v Cx, name: &str, children: &[&'v Node]) -
 
 struct Globals(Root<Table>);
 
-pub fn global<'v>(cx: &'v Cx, name: &str) -> &'v Global {
+fn global<'v>(cx: &'v Cx, name: &str) -> &'v Global {
     let Globals(table) = cx.local(|| Globals(Root::new(cx, Table::new(cx))));
     Global::in_table(cx, table.get(cx), name)
+}
+
+/// The function that a program has defined as `name`.
+pub fn target<'v>(cx: &'v Cx, name: &str) -> &'v Target {
+    Closure::target(cx, global(cx, name).get(cx)).expect("the function is defined")
 }
 
 /// The function `main`, whose body is the whole source.
