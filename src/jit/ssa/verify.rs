@@ -102,3 +102,57 @@ impl Verifier<'_> {
         self.check_bank(result, bank(gives))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `b0` branches to `b1` and `b2`, which both jump to `b3`. `b1` defines a variable.
+    fn diamond() -> (Graph, [BlockId; 4], Operand) {
+        let mut graph = Graph::default();
+        let blocks @ [entry, left, right, join] = std::array::from_fn(|_| graph.add_block());
+        let argument = graph.add_var(Bank::Int, Definition::Other);
+        graph.incoming.push((0, argument));
+        graph[entry].exit = Exit::Branch(Operand::Var(argument), left, right);
+        let sum = graph.push_op(left, Bank::Int, Op::Add, &[Operand::Var(argument), Operand::Const(1)]);
+        graph[left].exit = Exit::Jump(join, vec![sum]);
+        graph[right].exit = Exit::Jump(join, vec![Operand::Const(0)]);
+        graph[join].exit = Exit::Return(Operand::Var(graph.add_parameter(join, Bank::Int)));
+        (graph, blocks, sum)
+    }
+
+    fn fault_after(damage: impl FnOnce(&mut Graph, [BlockId; 4], Operand)) -> String {
+        let (mut graph, blocks, sum) = diamond();
+        assert_eq!(verify(&graph), Ok(()));
+        damage(&mut graph, blocks, sum);
+        verify(&graph).unwrap_err()
+    }
+
+    #[test]
+    fn finds_a_use_that_its_definition_does_not_dominate() {
+        let fault = fault_after(|graph, [.., join], sum| graph[join].exit = Exit::Return(sum));
+        assert_eq!(fault, "b3: Var(1) is used where its definition does not reach");
+    }
+
+    #[test]
+    fn finds_a_missing_argument() {
+        let fault =
+            fault_after(|graph, [.., right, join], _| graph[right].exit = Exit::Jump(join, Vec::new()));
+        assert_eq!(fault, "b2: its jump has the wrong number of arguments");
+    }
+
+    #[test]
+    fn finds_an_integer_where_a_float_belongs() {
+        let fault = fault_after(|graph, [_, left, ..], sum| {
+            graph.push_op(left, Bank::Int, Op::Box(Boxed::Float), &[sum]);
+        });
+        assert_eq!(fault, "b1: Op(Box(Float)): Var(Var(1)) is not Float");
+    }
+
+    #[test]
+    fn finds_a_poll_without_a_state() {
+        let fault =
+            fault_after(|graph, [entry, ..], _| graph[entry].insts.push(Inst::new(InstKind::Poll, &[], &[])));
+        assert_eq!(fault, "b0: Poll: its state is missing or needless");
+    }
+}
