@@ -182,3 +182,25 @@ fn a_store_through_another_reference_is_not_ignored() {
       return v13
     ");
 }
+
+#[test]
+fn an_object_that_does_not_escape_is_not_allocated() {
+    let functions = format!("{PAIR} function f(v) {{ p = pair(); p.y = v; return p.y + p.x; }}");
+    assert_snapshot!(ir(&functions, "f(1);"), @r"
+    b0(v0):
+      v1 = is.int v0
+      guard v1 {v0}
+      v2 = unbox.int v0
+      v3 = addoverflows v2, 1
+      guard.not v3 {v2}
+      v4 = add v2, 1
+      v5 = box.int v4
+      return v5
+    ");
+}
+
+#[test]
+fn an_object_that_escapes_is_written_once() {
+    let text = ir(&format!("{PAIR} function f(v) {{ p = pair(); p.y = v; return p; }}"), "f(1);");
+    assert_eq!((text.matches("allocate").count(), text.matches("store").count()), (1, 8), "{text}");
+}

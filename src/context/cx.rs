@@ -159,7 +159,7 @@ fn address(cx: &Cx) -> usize {
 
 /// # Safety
 ///
-/// The cell must be written in full before the next safepoint, and have no host data.
+/// The cell must be written in full before the next branch or safepoint, and have no host data.
 #[intrinsic(Intrinsic::Access(Access::Allocate))]
 unsafe fn allocate(cx: &Cx, bytes: usize) -> usize {
     cx.allocate(bytes)
@@ -175,7 +175,7 @@ impl Cx {
     ///
     /// # Safety
     ///
-    /// The cell must be written in full before the next safepoint, and have no host data.
+    /// The cell must be written in full before the next branch or safepoint, and have no host data.
     pub(crate) unsafe fn allocate_cell(&self, bytes: usize) -> usize {
         // SAFETY: the caller vouches for it.
         unsafe { allocate(self, bytes) }

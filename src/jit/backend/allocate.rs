@@ -228,7 +228,7 @@ fn place(
     let snapshot = original.snapshot.as_deref().map(|Snapshot { kind, shape, values }| {
         let values = values
             .iter()
-            .map(|value| StateValue { source: locate(value.source, &mut locations), boxed: value.boxed });
+            .map(|value| StateValue { source: locate(value.source, &mut locations), form: value.form });
         Box::new(Snapshot { kind: *kind, shape: shape.clone(), values: values.collect() })
     });
     Instruction { operation: original.operation, inputs, outputs, snapshot }

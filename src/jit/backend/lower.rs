@@ -133,7 +133,7 @@ impl Lowering<'_> {
         let values = state
             .values
             .iter()
-            .map(|value| StateValue { source: self.input(value.source), boxed: value.boxed })
+            .map(|value| StateValue { source: self.input(value.source), form: value.form })
             .collect();
         Some(Box::new(Snapshot { kind, shape: state.shape.clone(), values }))
     }

@@ -6,7 +6,7 @@ use super::activation::Activation;
 use super::{Evaluator, Path, address};
 use crate::context::Thread;
 use crate::jit::ssa::{
-    Bank, Exit, Inst, InstKind, Operand, Position, Reason, State, StateShape, StateValue, Step, Word,
+    Bank, Exit, Form, Inst, InstKind, Operand, Position, Reason, State, StateShape, StateValue, Step, Word,
 };
 use crate::stage::body::{BlockId, Terminator};
 use crate::word::{Comparison, Op};
@@ -17,7 +17,7 @@ fn word(operand: Operand, values: &mut Vec<StateValue>) -> Word {
         Operand::Const(word) => Word::Const(word),
         Operand::Undefined => Word::Const(0),
         Operand::Var(_) => {
-            values.push(StateValue { source: operand, boxed: None });
+            values.push(StateValue { source: operand, form: Form::Word });
             Word::Value(values.len() as u32 - 1)
         }
     }

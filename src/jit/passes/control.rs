@@ -2,7 +2,7 @@
 //! always follow one another become one.
 
 use crate::jit::ssa::{
-    BlockId, Exit, Graph, Inst, InstKind, Operand, Reason, State, StateValue, Substitution, Var,
+    BlockId, Exit, Form, Graph, Inst, InstKind, Operand, Reason, State, StateValue, Substitution, Var,
 };
 use crate::word::Op;
 
@@ -38,28 +38,29 @@ fn make_guard(graph: &mut Graph, block: BlockId) {
 /// The state that `block` leads to, in terms of what is known before it, if it does nothing else.
 fn deoptimization_from(graph: &Graph, mut block: BlockId) -> Option<State> {
     let mut bound: Vec<(Var, StateValue)> = Vec::new();
-    let resolve = |bound: &[(Var, StateValue)], source: Operand, boxed| {
-        let known = bound.iter().rfind(|&&(var, _)| Operand::Var(var) == source);
-        known.map_or(StateValue { source, boxed }, |&(_, value)| StateValue {
-            boxed: boxed.or(value.boxed),
-            ..value
-        })
+    let resolve = |bound: &[(Var, StateValue)], source: Operand, form| match bound
+        .iter()
+        .rfind(|&&(var, _)| Operand::Var(var) == source)
+    {
+        Some(&(_, value)) if form == Form::Word => value,
+        Some(&(_, value)) => StateValue { form, ..value },
+        None => StateValue { source, form },
     };
     for _ in 0..MAX_HOPS {
         for inst in &graph[block].insts {
             let InstKind::Op(Op::Box(boxed)) = inst.kind else { return None };
-            bound.push((inst.results[0], resolve(&bound, inst.operands[0], Some(boxed))));
+            bound.push((inst.results[0], resolve(&bound, inst.operands[0], Form::Boxed(boxed))));
         }
         match &graph[block].exit {
             Exit::Jump(next, arguments) => {
                 let values: Vec<_> =
-                    arguments.iter().map(|&argument| resolve(&bound, argument, None)).collect();
+                    arguments.iter().map(|&argument| resolve(&bound, argument, Form::Word)).collect();
                 bound.extend(graph[*next].parameters.iter().copied().zip(values));
                 block = *next;
             }
             Exit::Deoptimize(state) => {
                 let values =
-                    state.values.iter().map(|value| resolve(&bound, value.source, value.boxed)).collect();
+                    state.values.iter().map(|value| resolve(&bound, value.source, value.form)).collect();
                 return Some(State { shape: state.shape.clone(), values });
             }
             _ => return None,

@@ -3,6 +3,7 @@
 mod control;
 mod dead;
 mod division;
+mod escape;
 mod facts;
 mod hoist;
 mod memory;
@@ -44,6 +45,10 @@ pub fn optimize(graph: &mut Graph, settings: Settings) {
     run(graph, "control", &control::tidy);
     clean(graph, Round::First);
     run(graph, "parameters", &parameters::remove_redundant);
+    if escape::virtualize(graph) {
+        run(graph, "escape", &|_| {});
+        clean(graph, Round::First);
+    }
     if settings.speculate {
         run(graph, "hoist", &hoist::hoist_checks);
     }

@@ -6,8 +6,8 @@ use super::memory::Memory;
 use super::range::Range;
 use super::{control, division};
 use crate::jit::ssa::{
-    Access, Bank, BlockId, Definition, Dominators, Exit, Folding, Graph, Inst, InstKind, Operand, Reason,
-    State, StateValue, Substitution, fold, padded,
+    Access, Bank, BlockId, Definition, Dominators, Exit, Folding, Form, Graph, Inst, InstKind, Operand,
+    Reason, State, StateValue, Substitution, fold, padded,
 };
 use crate::stage::body::Region;
 use crate::word::{Boxed, Op};
@@ -103,7 +103,7 @@ impl Simplifier<'_> {
     /// Makes `state` keep primitives alive rather than their values.
     fn lighten(&self, state: &mut State) {
         for value in
-            state.values.iter_mut().filter(|value| value.boxed.is_none() && value.source.var().is_some())
+            state.values.iter_mut().filter(|value| value.form == Form::Word && value.source.var().is_some())
         {
             let unboxed = |kind| {
                 Some((self.facts.available(&Expression::Op(Op::Unbox(kind), padded(&[value.source])))?, kind))
@@ -113,7 +113,7 @@ impl Simplifier<'_> {
                 _ => unboxed(Boxed::Int).or_else(|| unboxed(Boxed::Float)),
             };
             if let Some((primitive, kind)) = primitive {
-                *value = StateValue { source: self.resolve(primitive), boxed: Some(kind) };
+                *value = StateValue { source: self.resolve(primitive), form: Form::Boxed(kind) };
             }
         }
     }

@@ -5,14 +5,14 @@ use std::mem::MaybeUninit;
 use std::ptr;
 
 use super::code::Code;
-use super::frames::{Assignment, CompiledFrame, Frames};
+use super::frames::{Assignment, CompiledFrame, Frames, Place};
 use super::resume::{self, Resumed};
 use crate::context::Cx;
 use crate::jit::abi::{Entry, Location, Site, SiteKind};
 use crate::jit::backend::RETURN_REGISTER;
 use crate::jit::driver;
 use crate::jit::history::History;
-use crate::jit::ssa::{Reason, StateShape, Word};
+use crate::jit::ssa::{Form, Reason, StateShape, Word};
 use crate::jit::words::Words;
 use crate::node::{Exit, Frame, FrameBuffer, Invocation, Node, Outcome, Target, Thrown};
 use crate::stage::Portable;
@@ -53,8 +53,12 @@ impl Salvage<'_> {
     ) -> Resumed {
         let (shape, inner) = shapes.split_last().expect("a state has a frame");
         frame.slots().iter().zip(&shape.slots).for_each(|(slot, &word)| slot.set(self.take(word)));
-        for assignment in self.assignments.iter().filter(|assignment| assignment.depth == inner.len()) {
-            frame.slots()[assignment.slot.index()].set(assignment.word);
+        for &Assignment { place, word } in &self.assignments {
+            if let Place::Local { depth, slot } = place
+                && depth == inner.len()
+            {
+                frame.slots()[slot.index()].set(word);
+            }
         }
         // SAFETY: the caller vouches for the shapes, and each outcome is fresh.
         unsafe {
@@ -117,10 +121,13 @@ pub unsafe fn deoptimize(cx: &mut Cx, tail_call: &mut MaybeUninit<Invocation<'st
     let (code, site) = (frame.code, frame.site());
     // From here the frame is gone, as far as any walk is concerned.
     cx.thread().exit.set(frame.caller());
-    let values =
-        site.values.iter().map(|&value| frame.materialize(cx, value)).chain([address_of(code) as u64]);
-    let values: Vec<_> = values.map(Cell::new).collect();
-    let assignments = cx.shared().service::<Frames>().take_assignments(frame);
+    let mut assignments = cx.shared().service::<Frames>().take_assignments(frame);
+    let own_values = site.values.iter().fold(site.values.len() as u32, |count, value| match value.form {
+        Form::Cell { first, .. } => count.min(first),
+        _ => count,
+    });
+    let values = (0..own_values).map(|index| frame.materialize(cx, index, &mut assignments));
+    let values: Vec<_> = values.chain([address_of(code) as u64]).map(Cell::new).collect();
     let salvage = Salvage { values: &values, results: Cell::new(results(frame, site)), assignments };
     account(cx, code, site);
 
@@ -163,7 +170,7 @@ fn account(cx: &Cx, code: &Code, site: &Site) {
             SiteKind::Leaving(Reason::Stress) => "deopt-alot",
             _ if !code.is_valid() => "its code was discarded",
             SiteKind::Polling => "the thread must stop",
-            _ => "a local was assigned from outside",
+            _ => "a stack walk changed its frame",
         };
         cx.shared().log(format_args!("opt deopt  {unit} | Reason {reason} | {}", describe(site)));
     }

@@ -4,32 +4,39 @@ use std::ptr;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
 use super::code::{Code, CodeIndex};
 use crate::context::{Cx, Service, Thread};
 use crate::heap::Tracer;
 use crate::jit::abi::{Entry, Location, Registers, Site, SiteKind};
-use crate::jit::ssa::{StateShape, StateValue, Word};
+use crate::jit::ssa::{Form, StateShape, StateValue, Word};
 use crate::node::{Link, Locals, Slot, Walk};
 use crate::value::Value;
-use crate::value::raw::address_of;
+use crate::value::raw::{address_of, store_immutable};
 use crate::word::Boxed;
 
-/// A local of a compiled frame that was assigned from outside. It takes effect when the frame,
-/// which has been evicted, is rebuilt.
+/// What a stack walk has changed in a compiled frame.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    /// A local, of the guest frame that has `depth` inlined ones inside it.
+    Local { depth: usize, slot: Slot },
+    /// A cell that the frame had not allocated, by the first of its values.
+    Cell(u32),
+}
+
+/// A change that takes effect when its frame, which has been evicted, is rebuilt.
 #[derive(Clone, Copy)]
 pub struct Assignment {
-    stack_pointer: usize,
-    /// How many inlined frames are inside this one.
-    pub depth: usize,
-    pub slot: Slot,
+    pub place: Place,
     pub word: u64,
 }
 
 #[derive(Default)]
 pub struct Frames {
     pub index: Arc<CodeIndex>,
-    assignments: Mutex<Vec<Assignment>>,
+    /// By their frames' stack pointers.
+    assignments: Mutex<FxHashMap<usize, Vec<Assignment>>>,
 }
 
 /// A compiled frame that is in a call.
@@ -87,10 +94,7 @@ impl Frames {
     }
 
     pub fn take_assignments(&self, frame: CompiledFrame) -> Vec<Assignment> {
-        self.assignments
-            .lock()
-            .extract_if(.., |assignment| assignment.stack_pointer == frame.stack_pointer)
-            .collect()
+        self.assignments.lock().remove(&frame.stack_pointer).unwrap_or_default()
     }
 }
 
@@ -101,12 +105,12 @@ pub fn forget_below(cx: &Cx, end: usize) {
         .service::<Frames>()
         .assignments
         .lock()
-        .retain(|assignment| !abandoned.contains(&assignment.stack_pointer));
+        .retain(|stack_pointer, _| !abandoned.contains(stack_pointer));
 }
 
 impl Service for Frames {
     fn trace(&self, tracer: &mut Tracer) {
-        self.assignments.lock().iter().for_each(|assignment| tracer.ambiguous(assignment.word));
+        self.assignments.lock().values().flatten().for_each(|assignment| tracer.ambiguous(assignment.word));
     }
 
     fn trace_stack(&self, thread: &Thread, tracer: &mut Tracer) {
@@ -169,16 +173,34 @@ impl<'v> CompiledFrame<'v> {
         }
     }
 
-    /// The word that the interpreter would have for one of the site's values.
-    pub fn materialize(self, cx: &Cx, value: StateValue<Location>) -> u64 {
-        let word = self.read(value.source);
-        match value.boxed {
-            None => word,
-            Some(Boxed::Int) => Value::int(cx, word as i64).word(),
-            Some(Boxed::Float) => Value::float(cx, f64::from_bits(word)).word(),
-            Some(Boxed::Bool) => Value::bool(word != 0).word(),
+    /// The word that the interpreter would have for the site's value at `index`. `made` has the
+    /// cells that exist by now, and gains those that this allocates.
+    pub fn materialize(self, cx: &Cx, index: u32, made: &mut Vec<Assignment>) -> u64 {
+        let StateValue { source, form } = self.site().values[index as usize];
+        let word = self.read(source);
+        match form {
+            Form::Word => word,
+            Form::Boxed(Boxed::Int) => Value::int(cx, word as i64).word(),
+            Form::Boxed(Boxed::Float) => Value::float(cx, f64::from_bits(word)).word(),
+            Form::Boxed(Boxed::Bool) => Value::bool(word != 0).word(),
+            Form::Cell { first, words } => assigned(made, Place::Cell(first)).unwrap_or_else(|| {
+                // SAFETY: the cell gets the words that compiled code has stored in it so far, and
+                // the interpreter stores any others before it reaches a safepoint.
+                unsafe {
+                    let cell = cx.allocate_cell(8 * words as usize);
+                    made.push(Assignment { place: Place::Cell(first), word: cell as u64 });
+                    (0..words).for_each(|word| {
+                        store_immutable(cell + 8 * word as usize, self.materialize(cx, first + word, made))
+                    });
+                    cell as u64
+                }
+            }),
         }
     }
+}
+
+fn assigned(assignments: &[Assignment], place: Place) -> Option<u64> {
+    assignments.iter().find(|assignment| assignment.place == place).map(|assignment| assignment.word)
 }
 
 /// The locals of one guest frame within a compiled one.
@@ -189,32 +211,40 @@ struct CompiledLocals<'a> {
     depth: usize,
 }
 
+impl CompiledLocals<'_> {
+    /// Lets `f` see and add to the frame's assignments. A frame that has any must not go on.
+    fn with_assignments<R>(&self, f: impl FnOnce(&mut Vec<Assignment>) -> R) -> R {
+        let mut assignments = self.frames.take_assignments(self.frame);
+        let result = f(&mut assignments);
+        if !assignments.is_empty() {
+            self.frame.evict();
+            self.frames.assignments.lock().insert(self.frame.stack_pointer, assignments);
+        }
+        result
+    }
+}
+
 impl Locals for CompiledLocals<'_> {
     fn get<'v>(&self, cx: &'v Cx, slot: Slot) -> Value<'v> {
-        let key = (self.frame.stack_pointer, self.depth, slot);
-        let assigned = self
-            .frames
-            .assignments
-            .lock()
-            .iter()
-            .rfind(|it| (it.stack_pointer, it.depth, it.slot) == key)
-            .copied();
-        let word = match (assigned, self.shape.slots[slot.index()]) {
-            (Some(Assignment { word, .. }), _) | (None, Word::Const(word)) => word,
-            (None, Word::Value(index)) => {
-                self.frame.materialize(cx, self.frame.site().values[index as usize])
+        let word = self.with_assignments(|assignments| {
+            match (
+                assigned(assignments, Place::Local { depth: self.depth, slot }),
+                self.shape.slots[slot.index()],
+            ) {
+                (Some(word), _) | (None, Word::Const(word)) => word,
+                (None, Word::Value(index)) => self.frame.materialize(cx, index, assignments),
             }
-        };
+        });
         // SAFETY: slots hold values, and nothing is collected while the context is borrowed.
         unsafe { Value::from_word(word) }
     }
 
     fn set(&self, _: &Cx, slot: Slot, value: Value) {
-        let (stack_pointer, depth) = (self.frame.stack_pointer, self.depth);
-        let mut assignments = self.frames.assignments.lock();
-        assignments.retain(|it| (it.stack_pointer, it.depth, it.slot) != (stack_pointer, depth, slot));
-        assignments.push(Assignment { stack_pointer, depth, slot, word: value.word() });
-        self.frame.evict();
+        let place = Place::Local { depth: self.depth, slot };
+        self.with_assignments(|assignments| {
+            assignments.retain(|assignment| assignment.place != place);
+            assignments.push(Assignment { place, word: value.word() });
+        });
     }
 }
 

@@ -18,7 +18,7 @@ use std::ops::{Index, IndexMut};
 pub use dominators::Dominators;
 pub use fold::{Folding, fold};
 use smallvec::SmallVec;
-pub use state::{FrameShape, Position, State, StateShape, StateValue, Step, Word};
+pub use state::{Form, FrameShape, Position, State, StateShape, StateValue, Step, Word};
 pub use verify::verify;
 
 use crate::stage::body::Region;

@@ -15,11 +15,23 @@ pub struct State {
     pub values: Vec<StateValue>,
 }
 
-/// A word, or a primitive that is boxed only if the state is used.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct StateValue<T = Operand> {
     pub source: T,
-    pub boxed: Option<Boxed>,
+    pub form: Form,
+}
+
+/// How a value's source becomes the interpreter's word, if the state is ever used.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    Word,
+    Boxed(Boxed),
+    /// A cell that has not been allocated. Its words are this part of the state's values, which also
+    /// gives it its identity.
+    Cell {
+        first: u32,
+        words: u32,
+    },
 }
 
 /// A word of a shape.

@@ -162,10 +162,9 @@ impl<'a> Emitter<'a> {
     /// Records the call that was just emitted.
     pub fn site(&mut self, snapshot: Snapshot<Option<Location>>) {
         let (index, Snapshot { kind, shape, values }) = (self.sites.len(), snapshot);
-        let values = values.iter().map(|value| StateValue {
-            source: value.source.expect("states are complete"),
-            boxed: value.boxed,
-        });
+        let values = values
+            .iter()
+            .map(|value| StateValue { source: value.source.expect("states are complete"), form: value.form });
         self.sites.push(Site { kind, shape, values: values.collect(), eviction: 0 });
         self.returns.push((self.offset(), index as u32));
         if !matches!(kind, SiteKind::Leaving(_)) {
