@@ -9,9 +9,10 @@ mod case;
 
 use case::{Cached, Case, OnNone, Operand};
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
 use syn::{Error, Ident, ImplItem, ItemImpl, Result, Token, parse_quote};
 
 use crate::{private, stage};
@@ -95,7 +96,7 @@ impl Dispatch {
             first_cast_bits.push(bits.collect());
             if case.operands.len() != arity {
                 return refuse(format!(
-                    "this node has {arity} operands: take each of them, as a `Value` if any will do"
+                    "take the node's operands, {arity} in all, and each as a `Value` if any will do"
                 ));
             } else if case.is_fallback && index + 1 < cases.len() {
                 return refuse("the fallback comes last".into());
@@ -127,7 +128,7 @@ impl Dispatch {
         let (mut conditions, mut met) = (quote!(), quote!(0));
         let operands = self.cases[case].operands.iter().zip(&self.values).zip(&self.first_cast_bits[case]);
         for ((Operand { name, ty, casts }, value), &first_bit) in operands {
-            let exact = quote!(<#ty as #p::FromValue<'_>>::from_value(#value));
+            let exact = quote_spanned!(ty.span()=> <#ty as ::lagotto::FromValue<'_>>::from_value(#value));
             if casts.is_empty() {
                 conditions.extend(quote!(&& let Some(#name) = #exact));
                 continue;

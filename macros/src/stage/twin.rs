@@ -1,6 +1,6 @@
 //! Writes a function and its twin.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{
@@ -125,11 +125,14 @@ impl Function {
             #[allow(dead_code, unsafe_op_in_unsafe_fn, clippy::needless_lifetimes)]
             #visibility #forwarding { #twin_path #turbofish(#(#names),*).value }
         };
+        // An error about the type of a parameter points at the parameters.
+        let parameters = Span::call_site().located_at(signature.paren_token.span.join());
+        let arguments = Ident::new("__arguments", parameters);
         // The author's code must stay outside the `unsafe` block.
         let twin = quote!(#hints #(#lints)* #twin_head {
             let __arguments = (#(#names,)*);
             let __body = #p::body(&__arguments, #[inline(always)] |__request| { #body });
-            unsafe { #p::staged(__arguments, __body) }
+            unsafe { #p::staged(#arguments, __body) }
         });
         Ok((plain, twin))
     }
