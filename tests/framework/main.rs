@@ -11,6 +11,7 @@ mod calls;
 mod control;
 mod failures;
 mod floats;
+mod generated;
 mod primitives;
 mod rewriting;
 mod specialization;

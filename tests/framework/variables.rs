@@ -1,9 +1,9 @@
 //! Captured variables, globals, objects and strings.
 
-use lagotto::Options;
 use lagotto::prelude::*;
+use lagotto::{ErrorKind, Options};
 
-use crate::harness::Program;
+use crate::harness::{Mode, Program};
 
 #[node]
 struct Concatenate {
@@ -134,4 +134,13 @@ fn a_deep_rope_is_marked_and_flattened_without_recursion() {
     let machine = Program::with(nodes, text).start_with(options);
     assert!(machine.run("(f 500000)").unwrap() == "x".repeat(500_001));
     assert!(machine.statistics().gc_major > 0);
+}
+
+#[test]
+fn a_rope_that_outgrows_the_heap_is_an_error() {
+    let text = "(def f (s) (while true (set s (.. s s))))";
+    for mode in Mode::TIERS {
+        let machine = Program::with(nodes, text).start_with(Options { max_heap: 1 << 20, ..mode.options() });
+        assert_eq!(machine.run("(f 'x)").unwrap_err().kind(), ErrorKind::OutOfMemory);
+    }
 }

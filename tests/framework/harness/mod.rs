@@ -28,8 +28,14 @@ const FEWEST_BRANCHES: u32 = 2;
 pub enum Mode {
     Interpreted,
     Compiled,
-    Deoptimizing { period: u32 },
+    Deoptimizing {
+        period: u32,
+    },
     Collecting,
+    /// Collects while values are on their way from compiled frames to the interpreter's.
+    CollectingAndDeoptimizing {
+        period: u32,
+    },
 }
 
 impl Mode {
@@ -38,15 +44,22 @@ impl Mode {
 
     pub fn all() -> impl Iterator<Item = Mode> {
         let deoptimizing = DEOPT_PERIODS.map(|period| Mode::Deoptimizing { period });
-        [Mode::Interpreted, Mode::Compiled, Mode::Collecting].into_iter().chain(deoptimizing)
+        let both = [2, 7].map(|period| Mode::CollectingAndDeoptimizing { period });
+        [Mode::Interpreted, Mode::Compiled, Mode::Collecting].into_iter().chain(deoptimizing).chain(both)
     }
 
     pub fn options(self) -> Options {
+        let (deopt_period, gc_period) = match self {
+            Mode::Interpreted | Mode::Compiled => (0, 0),
+            Mode::Deoptimizing { period } => (period, 0),
+            Mode::Collecting => (0, 1),
+            Mode::CollectingAndDeoptimizing { period } => (period, 1),
+        };
         Options {
             jit: self != Mode::Interpreted,
             compile_alot: self != Mode::Interpreted,
-            deopt_alot: if let Mode::Deoptimizing { period } = self { NonZeroU32::new(period) } else { None },
-            gc_alot: NonZeroU32::new((self == Mode::Collecting).into()),
+            deopt_alot: NonZeroU32::new(deopt_period),
+            gc_alot: NonZeroU32::new(gc_period),
             trace_rewrites: true,
             trace_compilation: true,
             trace_deopt: self == Mode::Compiled,
@@ -153,10 +166,15 @@ impl Machine {
         if notes.is_empty() { ending } else { format!("{notes}=> {ending}") }
     }
 
+    /// Runs `expression` once.
+    pub fn outcome_of(&self, expression: &str) -> String {
+        self.outcome(self.run(expression))
+    }
+
     /// Runs `expression` once, and checks its outcome.
     #[track_caller]
     pub fn expect_once(&self, expression: &str, expected: &str) {
-        assert_eq!(self.outcome(self.run(expression)), expected, "{expression} {}", self.describe());
+        assert_eq!(self.outcome_of(expression), expected, "{expression} {}", self.describe());
     }
 
     /// Checks the outcome of `expression` again and again. At first its tree is new each time, so
