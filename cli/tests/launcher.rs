@@ -319,6 +319,20 @@ mod limits {
     }
 
     #[test]
+    fn ctrl_c_keeps_the_output_and_shows_the_stack() {
+        let program = "function main() { println(1); readln(); println(2); while (0 < 1) {} }";
+        let mut child = launcher(&["-e", program]).spawn().unwrap();
+        // Reading flushes the first line, which shows that the program has started.
+        drop(child.stdin.take());
+        std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0; 2]).unwrap();
+        let kill = format!("kill -INT {}", child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        let ending = Ending::of(child);
+        ending.failed(130, "cancelled");
+        assert!(ending.stdout == "2\n" && ending.stderr.contains("at main"), "{}", ending.stderr);
+    }
+
+    #[test]
     fn time_spent_waiting_for_input() {
         let mut child =
             launcher(&["--timeout", "0.1", "-e", "function main() { readln(); }"]).spawn().unwrap();

@@ -118,6 +118,12 @@ impl Context {
         self.0.rendezvous.raise_alarm(Alarm::TimedOut);
     }
 
+    /// Writes out what the program has printed, unless it is stuck in writing.
+    #[cfg(feature = "launcher")]
+    pub(crate) fn salvage_output(&self) {
+        let _ = self.0.output.try_lock().map(|mut output| output.flush());
+    }
+
     /// What the context has done so far.
     pub fn statistics(&self) -> Statistics {
         let mut statistics = self.0.statistics.lock().clone();

@@ -20,6 +20,9 @@ const CHUNK: Layout = match Layout::from_size_align(CHUNK_BLOCKS * BLOCK_SIZE, B
 /// The least that may be allocated between two collections. Above it, the heap may double.
 const MIN_ALLOWANCE: usize = 4 << 20;
 
+/// A byte of stack takes about this many times as long to scan as a byte of heap to mark.
+const SCAN_COST: usize = 4;
+
 #[derive(Default)]
 pub(crate) struct Space {
     chunks: Vec<usize>,
@@ -35,6 +38,8 @@ pub(crate) struct Space {
     survived: usize,
     recent: isize,
     earlier: usize,
+    /// Bytes of stack that the last collection scanned.
+    scanned: usize,
     limit: usize,
     poison: bool,
 }
@@ -111,8 +116,9 @@ impl Space {
 
     pub(super) fn is_collection_due(&self) -> bool {
         let room = self.limit.saturating_sub(self.survived);
+        let work = self.survived.saturating_add(SCAN_COST * self.scanned);
         // Close to the limit, collecting for every few bytes would never end.
-        self.recent > self.survived.max(MIN_ALLOWANCE).min(room.max(self.limit / 8)) as isize
+        self.recent > work.max(MIN_ALLOWANCE).min(room.max(self.limit / 8)) as isize
     }
 
     /// All the bytes that allocators have reported.
@@ -134,7 +140,8 @@ impl Space {
     pub unsafe fn collect(&mut self, roots: impl FnOnce(&mut Tracer)) -> usize {
         let mut tracer = Tracer::new(self);
         roots(&mut tracer);
-        self.survived = tracer.finish();
+        tracer.finish();
+        (self.survived, self.scanned) = (tracer.outside_bytes, tracer.scanned_bytes);
         self.earlier = self.allocated();
         self.recent = 0;
 

@@ -10,12 +10,13 @@ use crate::word::encoding;
 pub struct Tracer<'a> {
     space: &'a Space,
     unvisited: Vec<usize>,
-    outside_bytes: usize,
+    pub(super) outside_bytes: usize,
+    pub(super) scanned_bytes: usize,
 }
 
 impl<'a> Tracer<'a> {
     pub(super) fn new(space: &'a Space) -> Tracer<'a> {
-        Tracer { space, unvisited: Vec::with_capacity(256), outside_bytes: 0 }
+        Tracer { space, unvisited: Vec::with_capacity(256), outside_bytes: 0, scanned_bytes: 0 }
     }
 
     /// # Safety
@@ -47,6 +48,7 @@ impl<'a> Tracer<'a> {
     ///
     /// `words` is readable memory.
     pub(crate) unsafe fn ambiguous_range(&mut self, words: std::ops::Range<usize>) {
+        self.scanned_bytes += words.len();
         for address in words.step_by(8) {
             // SAFETY: the caller vouches for the memory. It may be uninitialized, or be written by
             // a thread in native code; a volatile read takes whatever is there.
@@ -59,13 +61,12 @@ impl<'a> Tracer<'a> {
         self.outside_bytes = self.outside_bytes.saturating_add(bytes).min(isize::MAX as usize);
     }
 
-    /// Finishes marking, and returns the memory counted outside the heap.
-    pub(super) fn finish(mut self) -> usize {
+    /// Marks all that the marked cells lead to.
+    pub(super) fn finish(&mut self) {
         while let Some(cell) = self.unvisited.pop() {
             let cell = ptr::with_exposed_provenance::<Header>(cell);
             // SAFETY: only live cells are marked, and they start with their class.
-            unsafe { ((*cell).class.trace)(cell, &mut self) }
+            unsafe { ((*cell).class.trace)(cell, self) }
         }
-        self.outside_bytes
     }
 }

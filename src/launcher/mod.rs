@@ -23,6 +23,7 @@ use crate::{Context, Cx, ErrorKind, GuestError, Language, Source, Thrown, Value}
 const GUEST_ERROR: u8 = 1;
 const WRONG_USAGE: u8 = 2;
 const TIMED_OUT: u8 = 124;
+const INTERRUPTED: u8 = 130;
 
 /// The arguments that follow the program on the command line. A language finds them with
 /// [`Cx::local`](crate::Cx::local).
@@ -55,7 +56,10 @@ fn launch(arguments: &Arguments, languages: &[&dyn Language]) -> Result<u8, Stri
         passed.map_err(|error| error.to_string())?;
     }
     if let Some(timeout) = arguments.timeout {
-        watchdog::start(context.clone(), timeout);
+        watchdog::stop_after(context.clone(), timeout);
+    }
+    if source.is_some() {
+        watchdog::stop_on_interrupt(context.clone());
     }
     let status = match source {
         Some(source) => run(&context, language, &source).map_or_else(|error| report(&error), |()| 0),
@@ -123,5 +127,9 @@ fn report(error: &GuestError) -> u8 {
         return status as u8;
     }
     eprintln!("{}", error.report());
-    if error.kind() == ErrorKind::TimedOut { TIMED_OUT } else { GUEST_ERROR }
+    match error.kind() {
+        ErrorKind::TimedOut => TIMED_OUT,
+        ErrorKind::Cancelled => INTERRUPTED,
+        _ => GUEST_ERROR,
+    }
 }

@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::ptr;
 
-use lagotto_macros::{Staged, intrinsic, part, staged};
+use lagotto_macros::{Staged, boundary, intrinsic, part, staged};
 
 use super::tier::compiler_for;
 use super::{Frame, FrameBuffer, Node, Target, Thrown, attend};
@@ -230,7 +230,6 @@ pub struct CallSite {
     second: Stable<Option<Target>>,
     third: Stable<Option<Target>>,
     megamorphic: BranchProfile,
-    threw: BranchProfile,
 }
 
 #[staged]
@@ -245,32 +244,30 @@ impl CallSite {
         callee: Value,
         arguments: &Values,
     ) -> Result<Value, Thrown> {
-        let result = 'call: {
-            for index in unrolled(3) {
-                let entry = if index == 0 {
-                    &self.first
-                } else if index == 1 {
-                    &self.second
-                } else {
-                    &self.third
-                };
-                let Some(known) = entry.get(cx) else {
-                    deoptimize();
-                    entry.set(cx, Some(target));
-                    break 'call call_rarely(cx, site, target, callee, arguments);
-                };
-                if same(known, target) {
-                    break 'call call(cx, site, known, callee, arguments);
-                }
+        for index in unrolled(3) {
+            let entry = match index {
+                0 => &self.first,
+                1 => &self.second,
+                _ => &self.third,
+            };
+            let Some(known) = entry.get(cx) else {
+                deoptimize();
+                remember(cx, entry, target);
+                return call_rarely(cx, site, target, callee, arguments);
+            };
+            if same(known, target) {
+                return call(cx, site, known, callee, arguments);
             }
-            self.megamorphic.enter(cx);
-            call_rarely(cx, site, target, callee, arguments)
-        };
-        if let Err(_) = result {
-            self.threw.enter(cx);
         }
-        result
+        self.megamorphic.enter(cx);
+        call_rarely(cx, site, target, callee, arguments)
     }
+}
+
+#[boundary]
+#[cold]
+fn remember(cx: &Cx, entry: &Stable<Option<Target>>, target: &Target) {
+    entry.update(cx, &format_args!("a call site met {:?}", target.name()), |known| known.or(Some(target)));
 }
 
 /// Keeps the interpreter's code for a call site small.

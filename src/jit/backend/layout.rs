@@ -1,6 +1,7 @@
 //! The order of blocks, and which of them go out of line.
 
-use crate::jit::ssa::{Dominators, Exit, Graph, Likelihood};
+use crate::jit::ssa::{Dominators, Exit, Graph, Likelihood, Operand};
+use crate::word::encoding;
 
 /// Keeps each loop in one piece, and lets a branch fall through to its likelier target.
 pub fn order_blocks(graph: &mut Graph) {
@@ -9,7 +10,7 @@ pub fn order_blocks(graph: &mut Graph) {
 }
 
 /// The blocks that only a rare branch leads to, short of any loop there, and those from which every
-/// path deoptimizes.
+/// path deoptimizes or fails.
 pub fn cold_blocks(graph: &Graph) -> Vec<bool> {
     let (predecessors, mut cold) = (graph.predecessors(), vec![false; graph.blocks.len()]);
     for block in graph.block_ids().skip(1) {
@@ -22,7 +23,7 @@ pub fn cold_blocks(graph: &Graph) -> Vec<bool> {
     let mut doomed = vec![false; graph.blocks.len()];
     for block in graph.block_ids().skip(1).rev() {
         doomed[block.index()] = match &graph[block].exit {
-            Exit::Deoptimize(_) => true,
+            Exit::Deoptimize(_) | Exit::Return(Operand::Const(encoding::THROWN)) => true,
             exit @ (Exit::Jump(..) | Exit::Branch(..)) => exit.successors().all(|next| doomed[next.index()]),
             _ => false,
         };
