@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use lagotto::prelude::*;
 
-use crate::harness::{Mode, Program, target};
+use crate::harness::{Extension, Mode, Program, target};
 
 /// The operations of one type. Operands and results are carried in the bits of an `i64`.
 #[staged]
@@ -12,9 +12,11 @@ trait Operations: 'static {
     fn staged(operation: i64, a: i64, b: i64) -> i64;
 }
 
+type Operation = fn(i64, i64) -> i64;
+
 /// The same operations in plain Rust, each with its text.
 trait Reference: Operations {
-    const OPERATIONS: &[(&str, fn(i64, i64) -> i64)];
+    const OPERATIONS: &[(&str, Operation)];
 }
 
 #[node]
@@ -64,7 +66,7 @@ macro_rules! operations {
 
         #[allow(unused_variables, clippy::unnecessary_cast)]
         impl Reference for $type {
-            const OPERATIONS: &[(&str, fn(i64, i64) -> i64)] = &[$((stringify!($staged), |$a, $b| {
+            const OPERATIONS: &[(&str, Operation)] = &[$((stringify!($staged), |$a, $b| {
                 let ($a, $b) = $operands;
                 operations!(@last $staged $(, $plain)?) as i64
             })),*];
@@ -150,7 +152,7 @@ fn float_edges() -> Vec<i64> {
 /// Checks each operation on `pairs`, in a function whose operands are `a`, `b` or constants.
 fn check_operands<T: Reference>(mode: Mode, operands: &str, pairs: &[(i64, i64)]) {
     let text = format!("(def f (operation a b) (operate operation {operands}))");
-    let operate: crate::harness::Extension = |cx, name, children| {
+    let operate: Extension = |cx, name, children| {
         (name == "operate").then(|| Operate::<T>::new(cx, children[0], children[1], children[2]))
     };
     let machine = Program::with(operate, &text).start(mode);
