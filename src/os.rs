@@ -1,14 +1,17 @@
 //! Everything that depends on the operating system or names a processor register.
 
 use std::io;
+use std::ops::Range;
 use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rustix::mm::{self, MapFlags, MprotectFlags, ProtFlags};
 
 /// Machine code in pages of its own, which are never writable and executable at once.
 pub(crate) struct Executable {
-    start: NonNull<u8>,
-    len: usize,
+    pages: NonNull<u8>,
+    /// The part of them that is the code.
+    code: Range<usize>,
 }
 
 // SAFETY: the pages are immutable, and owned.
@@ -16,22 +19,32 @@ unsafe impl Send for Executable {}
 // SAFETY: as above.
 unsafe impl Sync for Executable {}
 
+/// Where in its pages the next piece of code goes. If all started at the start of one, they would
+/// compete for the same few lines of the instruction cache.
+fn stagger(len: usize) -> usize {
+    const CACHE_LINE: usize = 64;
+    static LINES_SO_FAR: AtomicUsize = AtomicUsize::new(0);
+    let spare_lines = (len.next_multiple_of(rustix::param::page_size()) - len) / CACHE_LINE;
+    LINES_SO_FAR.fetch_add(len.div_ceil(CACHE_LINE), Ordering::Relaxed) % (spare_lines + 1) * CACHE_LINE
+}
+
 impl Executable {
-    pub fn new(code: &[u8]) -> io::Result<Executable> {
-        let writable = ProtFlags::READ | ProtFlags::WRITE;
+    pub fn new(bytes: &[u8]) -> io::Result<Executable> {
+        let (offset, writable) = (stagger(bytes.len()), ProtFlags::READ | ProtFlags::WRITE);
+        let code = offset..offset + bytes.len();
         // SAFETY: this maps fresh pages, fills them and changes their protection; nothing else has them yet.
         unsafe {
-            let start = mm::mmap_anonymous(ptr::null_mut(), code.len(), writable, MapFlags::PRIVATE)?;
-            let pages = Executable { start: NonNull::new_unchecked(start.cast()), len: code.len() };
-            pages.start.as_ptr().copy_from_nonoverlapping(code.as_ptr(), code.len());
-            mm::mprotect(start, code.len(), MprotectFlags::READ | MprotectFlags::EXEC)?;
-            Ok(pages)
+            let pages = mm::mmap_anonymous(ptr::null_mut(), code.end, writable, MapFlags::PRIVATE)?;
+            let executable = Executable { pages: NonNull::new_unchecked(pages.cast()), code };
+            executable.pages.as_ptr().add(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            mm::mprotect(pages, executable.code.end, MprotectFlags::READ | MprotectFlags::EXEC)?;
+            Ok(executable)
         }
     }
 
-    pub fn addresses(&self) -> std::ops::Range<usize> {
-        let start = self.start.as_ptr().expose_provenance();
-        start..start + self.len
+    pub fn addresses(&self) -> Range<usize> {
+        let pages = self.pages.as_ptr().expose_provenance();
+        pages + self.code.start..pages + self.code.end
     }
 }
 
@@ -39,7 +52,7 @@ impl Drop for Executable {
     fn drop(&mut self) {
         // SAFETY: we mapped these pages, and the owner guarantees that no thread runs in them.
         // Unmapping fails only if the process is out of mappings, and then the pages just stay.
-        let _ = unsafe { mm::munmap(self.start.as_ptr().cast(), self.len) };
+        let _ = unsafe { mm::munmap(self.pages.as_ptr().cast(), self.code.end) };
     }
 }
 

@@ -76,7 +76,10 @@ impl Compiler for Jit {
         site: *const Node,
         (target, callee, arguments): (&Target, Value, &Values),
     ) -> Option<Outcome> {
-        let start = code_for(cx, Unit::function(target))?.start();
+        let start = match target.entry.get(cx) as usize {
+            entry if entry != self.stubs.interpret => entry,
+            _ => code_for(cx, Unit::function(target))?.start(),
+        };
         // SAFETY: it is the target's code, and no safepoint has passed.
         Some(unsafe { runtime::call(cx, site, start, &Invocation { target, callee, arguments: *arguments }) })
     }
