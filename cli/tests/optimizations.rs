@@ -200,6 +200,14 @@ fn an_object_that_does_not_escape_is_not_allocated() {
 }
 
 #[test]
+fn an_object_that_is_carried_round_a_loop_is_not_allocated() {
+    let body =
+        "a = pair(); while (n > 0) { b = pair(); b.x = a.x + a.y; b.y = n; a = b; n = n - 1; } return a.x;";
+    let text = ir(&format!("{PAIR} function f(n) {{ {body} }}"), "f(3);");
+    assert!(text.contains("poll") && !text.contains("allocate") && !text.contains("load"), "{text}");
+}
+
+#[test]
 fn an_object_that_escapes_is_written_once() {
     let text = ir(&format!("{PAIR} function f(v) {{ p = pair(); p.y = v; return p; }}"), "f(1);");
     assert_eq!((text.matches("allocate").count(), text.matches("store").count()), (1, 8), "{text}");

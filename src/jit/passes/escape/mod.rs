@@ -2,10 +2,12 @@
 //!
 //! Until then the cell is *virtual*: its words are SSA values, loads and stores of them vanish, and
 //! a state describes it for the runtime to build. One that does escape is written once, with its
-//! final contents. A cell that is passed to a block as an argument escapes.
+//! final contents.
 //!
 //! Loops are taken optimistically. When a back edge shows that a word changes or a cell escapes,
 //! that is remembered and the walk starts again.
+
+mod edges;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -18,8 +20,8 @@ use crate::jit::ssa::{
 };
 use crate::word::{Comparison, Op, Scalar};
 
-/// Each walk costs as much as the first, and real loops need two or three.
-const MAX_WALKS: usize = 8;
+/// Each walk costs as much as the first, and real loops need three or four.
+const MAX_WALKS: usize = 10;
 
 /// A word of a virtual cell, and how it was stored.
 type Word = Option<(Access, Operand)>;
@@ -28,21 +30,44 @@ type Word = Option<(Access, Operand)>;
 enum Cell {
     Virtual(Rc<Vec<Word>>),
     Real(Operand),
+    /// It goes by the name of this parameter now.
+    Moved(Var),
 }
 
-/// The cells at one point, by the variables of their allocations.
+/// The cells at one point, by the variables that name them.
 type Cells = BTreeMap<Var, Cell>;
 
-/// What earlier walks found of the cells that enter each loop, by its header.
+/// What earlier walks found.
 #[derive(Default)]
 struct Lessons {
+    /// The parameters that virtual cells may move to.
+    carriers: FxHashSet<Var>,
+    /// Of the cells that enter each loop, by its header.
     escapes: FxHashSet<(BlockId, Var)>,
     changes: FxHashSet<(BlockId, Var, usize)>,
+    /// Carriers that took a cell whose old name was still needed.
+    aliased: FxHashSet<Var>,
 }
 
 impl Lessons {
+    /// Any parameter that an allocation reaches may be a carrier.
+    fn first(graph: &Graph) -> Lessons {
+        let mut carriers = FxHashSet::default();
+        for block in graph.block_ids() {
+            let Exit::Jump(next, arguments) = &graph[block].exit else { continue };
+            for (&parameter, &argument) in graph[*next].parameters.iter().zip(arguments) {
+                if graph.definition(argument) == Definition::Allocation
+                    || argument.var().is_some_and(|var| carriers.contains(&var))
+                {
+                    carriers.insert(parameter);
+                }
+            }
+        }
+        Lessons { carriers, ..Lessons::default() }
+    }
+
     fn count(&self) -> usize {
-        self.escapes.len() + self.changes.len()
+        self.escapes.len() + self.changes.len() + self.aliased.len()
     }
 }
 
@@ -70,7 +95,7 @@ pub fn virtualize(graph: &mut Graph) -> bool {
         return false;
     }
 
-    let (original, mut lessons) = (graph.blocks.clone(), Lessons::default());
+    let (original, mut lessons) = (graph.blocks.clone(), Lessons::first(graph));
     for _ in 0..MAX_WALKS {
         let (known, substitution, none) =
             (lessons.count(), Substitution::new(graph), vec![Cells::new(); original.len()]);
@@ -85,6 +110,7 @@ pub fn virtualize(graph: &mut Graph) -> bool {
             graph.substitute(&substitution);
             return true;
         }
+        lessons.carriers.retain(|carrier| !lessons.aliased.contains(carrier));
         graph.blocks.clone_from(&original);
     }
     false
@@ -94,7 +120,7 @@ impl Walk<'_> {
     fn words(&self, block: BlockId, operand: Operand) -> Option<&Rc<Vec<Word>>> {
         match self.cells[block.index()].get(&operand.var()?)? {
             Cell::Virtual(words) => Some(words),
-            Cell::Real(_) => None,
+            Cell::Real(_) | Cell::Moved(_) => None,
         }
     }
 
@@ -105,6 +131,10 @@ impl Walk<'_> {
         };
         let words = match cell {
             Cell::Real(address) => return *address,
+            Cell::Moved(carrier) => {
+                self.lessons.aliased.insert(*carrier);
+                return Operand::Undefined;
+            }
             Cell::Virtual(words) => words.clone(),
         };
         let address = self.graph.add_var(Bank::Int, Definition::Allocation);
@@ -154,25 +184,15 @@ impl Walk<'_> {
         insts.into_iter().for_each(|inst| self.inst(block, inst));
         match &mut exit {
             Exit::Deoptimize(state) => self.describe(block, state),
+            Exit::Jump(next, arguments) => {
+                self.prepare_jump(block, *next, arguments);
+                checkpoint.into_iter().for_each(|checkpoint| self.inst(block, checkpoint));
+                self.jump(block, *next, arguments);
+            }
             _ => exit
                 .uses_mut()
                 .for_each(|operand| *operand = self.real(block, self.substitution.resolve(*operand))),
         }
-        match &mut exit {
-            Exit::Jump(header, arguments) if *header <= block => self.jump_back(block, *header, arguments),
-            Exit::Jump(next, _) => {
-                let escaping: Vec<_> = self.cells[block.index()]
-                    .keys()
-                    .copied()
-                    .filter(|&cell| self.lessons.escapes.contains(&(*next, cell)))
-                    .collect();
-                for cell in escaping {
-                    self.real(block, Operand::Var(cell));
-                }
-            }
-            _ => {}
-        }
-        checkpoint.into_iter().for_each(|checkpoint| self.inst(block, checkpoint));
         self.graph[block].exit = exit;
     }
 
@@ -220,110 +240,6 @@ impl Walk<'_> {
         };
         self.substitution.set(inst.results[0], result);
         Some(())
-    }
-
-    /// The words that `cell` has at the end of each of `blocks`, if it is virtual in all.
-    fn everywhere(&self, blocks: &[BlockId], cell: Var) -> Option<Vec<Rc<Vec<Word>>>> {
-        blocks.iter().map(|&block| self.words(block, Operand::Var(cell)).cloned()).collect()
-    }
-
-    /// Works out the cells at the start of `block`.
-    fn enter(&mut self, block: BlockId, predecessors: &[BlockId]) {
-        let before: Vec<_> = predecessors.iter().copied().filter(|&from| from < block).collect();
-        let Some(&first) = before.first() else { return };
-        if predecessors.len() == 1 {
-            self.cells[block.index()] = self.cells[first.index()].clone();
-            return;
-        }
-        let is_common = |cell: &&Var| before.iter().all(|from| self.cells[from.index()].contains_key(cell));
-        let common: Vec<Var> = self.cells[first.index()].keys().filter(is_common).copied().collect();
-
-        // Whatever becomes an argument must be real, which may make another cell real.
-        let mut settled = None;
-        while settled.replace(self.graph.var_count()) != Some(self.graph.var_count()) {
-            for &cell in &common {
-                for operands in self.arguments(block, &before, cell).into_iter().map(|(_, operands)| operands)
-                {
-                    for (&from, operand) in before.iter().zip(operands) {
-                        self.real(from, operand);
-                    }
-                }
-            }
-        }
-
-        for cell in common {
-            let mut merged = self.cells[first.index()][&cell].clone();
-            for (index, operands) in self.arguments(block, &before, cell) {
-                for (&from, operand) in before.iter().zip(operands) {
-                    let argument = self.real(from, operand);
-                    let Exit::Jump(_, arguments) = &mut self.graph[from].exit else {
-                        unreachable!("only jumps merge")
-                    };
-                    arguments.push(argument);
-                }
-                let parameter = Operand::Var(self.graph.add_parameter(block, Bank::Int));
-                match (&mut merged, index) {
-                    (Cell::Virtual(words), Some(index)) => {
-                        Rc::make_mut(words)[index].iter_mut().for_each(|(_, word)| *word = parameter)
-                    }
-                    _ => merged = Cell::Real(parameter),
-                }
-            }
-            self.cells[block.index()].insert(cell, merged);
-        }
-        self.entering[block.index()] = self.cells[block.index()].clone();
-    }
-
-    /// What `block` needs parameters for: words of `cell` by their indices, or else its address.
-    /// Each comes with its operand at the end of each of `before`.
-    fn arguments(&self, block: BlockId, before: &[BlockId], cell: Var) -> Vec<(Option<usize>, Vec<Operand>)> {
-        let Some(versions) = self.everywhere(before, cell) else {
-            let is_same = before
-                .iter()
-                .all(|from| self.cells[from.index()][&cell] == self.cells[before[0].index()][&cell]);
-            return if is_same { Vec::new() } else { vec![(None, vec![Operand::Var(cell); before.len()])] };
-        };
-        let varies = |&index: &usize| {
-            self.lessons.changes.contains(&(block, cell, index))
-                || versions.iter().any(|words| words[index] != versions[0][index])
-        };
-        let operands =
-            |index: usize| (Some(index), versions.iter().map(|words| contents(words[index])).collect());
-        (0..versions[0].len()).filter(varies).map(operands).collect()
-    }
-
-    /// Passes the words that change, and learns from those that were not expected to.
-    fn jump_back(&mut self, block: BlockId, header: BlockId, arguments: &mut Vec<Operand>) {
-        let (entering, parameters) =
-            (self.entering[header.index()].clone(), self.graph[header].parameters.clone());
-        // `enter` made the parameters in this same order.
-        let is_next = |arguments: &[Operand], operand| {
-            parameters.get(arguments.len()).is_some_and(|&var| Operand::Var(var) == operand)
-        };
-        for (&cell, expected) in &entering {
-            let (Cell::Virtual(expected), Some(words)) =
-                (expected, self.words(block, Operand::Var(cell)).cloned())
-            else {
-                if let Cell::Real(address) = *expected
-                    && is_next(arguments, address)
-                {
-                    arguments.push(address);
-                }
-                continue;
-            };
-            for (index, (&expected, &word)) in expected.iter().zip(words.iter()).enumerate() {
-                if is_next(arguments, contents(expected)) {
-                    arguments.push(self.real(block, contents(word)));
-                } else if word != expected {
-                    self.lessons.changes.insert((header, cell, index));
-                }
-            }
-        }
-        for (&cell, expected) in &entering {
-            if matches!(expected, Cell::Virtual(_)) && self.words(block, Operand::Var(cell)).is_none() {
-                self.lessons.escapes.insert((header, cell));
-            }
-        }
     }
 }
 
