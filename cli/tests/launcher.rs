@@ -298,6 +298,50 @@ mod limits {
     }
 
     #[test]
+    fn memory_that_is_taken_on_the_way_out_of_a_recursion() {
+        let program = "function f(n, keep) {
+            if (n < 2) { return 1; }
+            return keep[n] = n * f(n - 1, keep);
+        }
+        function main() { i = 0; while (i < 500) { f(30, new()); i = i + 1; } f(20000, new()); println(i); }";
+        for ending in in_each_tier(&["--max-heap", "8M"], program) {
+            ending.failed(1, "out of memory: the heap's limit");
+        }
+    }
+
+    #[test]
+    fn a_stack_trace_is_a_string_like_any_other() {
+        let program = r#"function f(n, s) { if (n == 0) { stacktrace(); } else { f(n - 1, s); } }
+            function main() { s = "x"; i = 0; while (i < 20) { s = s + s; i = i + 1; } f(100, s); }"#;
+        for ending in in_each_tier(&["--max-heap", "8M"], program) {
+            ending.failed(1, "out of memory: a string is limited to 8388608 bytes");
+        }
+    }
+
+    #[test]
+    fn large_frames_count_against_the_stack() {
+        let locals: String = (0..3000).map(|index| format!("v{index} = n; ")).collect();
+        let program =
+            format!("function f(n) {{ println(n); f(n + 1); {locals} }} function main() {{ f(0); }}");
+        let ending =
+            Ending::of(launcher(&["--no-jit", "--max-stack", "1M", "-e", &program]).spawn().unwrap());
+        ending.failed(1, "stack overflow");
+        assert!((30..50).contains(&ending.stdout.lines().count()), "{}", ending.stdout);
+    }
+
+    #[test]
+    fn computed_keys_do_not_fill_the_heap_with_shapes() {
+        let program = r#"function main() {
+            i = 0;
+            while (i < 200000) { o = new(); o[i / 10000] = 0; o["a" + i / 100] = 0; o["b" + (i - i / 100 * 100)] = i; i = i + 1; }
+            println(i);
+        }"#;
+        for ending in in_each_tier(&["--max-heap", "4M"], program) {
+            ending.printed("200000\n");
+        }
+    }
+
+    #[test]
     fn garbage_does_not_count_against_the_heap() {
         let program = "function main() {
             i = 0; while (i < 500000) { o = new(); o.i = i; i = o.i + 1; } println(i);

@@ -58,6 +58,7 @@ pub fn derive(input: &DeriveInput, home: Home) -> Result<TokenStream> {
         let fields = quote!(&[#((#names, <#types as #p::Staged>::ty())),*]);
         if is_enum { quote!((#name, #fields)) } else { fields }
     });
+    let field_types = forms.iter().flat_map(|form| form.fields).map(|field| &field.ty);
     let label = name.to_string();
     let ty = match is_enum {
         true => quote!(#p::Type::enumeration(#label, &[#(#described),*])),
@@ -101,6 +102,8 @@ pub fn derive(input: &DeriveInput, home: Home) -> Result<TokenStream> {
     });
     Ok(quote! {
         unsafe impl #staged #p::Staged for #name #arguments #clause {
+            const HAS_EXCLUSIVE: bool = false #(|| <#field_types as #p::Staged>::HAS_EXCLUSIVE)*;
+
             fn ty() -> #p::Type { #ty }
         }
 

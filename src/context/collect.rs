@@ -50,7 +50,11 @@ impl Cx {
         thread.clear_safepoint_request();
         // The flag stays set until all threads have stopped, so each of them comes this way.
         if shared.collection_due.load(Ordering::SeqCst) {
-            self.parked(|| shared.rendezvous.stop_the_world(|threads| collect(shared, threads, thread)));
+            self.parked(|| {
+                shared
+                    .rendezvous
+                    .stop_the_world(&shared.collection_due, |threads| collect(shared, threads, thread))
+            });
         }
         self.leave_invalid_code();
         if thread.has_alarm() {
@@ -73,8 +77,8 @@ impl Cx {
 
 fn collect(shared: &Shared, threads: &[&Thread], collector: &Thread) {
     let start = Instant::now();
-    shared.collection_due.store(false, Ordering::SeqCst);
     let (services, mut space) = (shared.services(), shared.space.lock());
+    let (limit, was_live) = (shared.options.max_heap, space.survived());
     // SAFETY: all threads are parked, so their state is ours and their references are on their
     // stacks, in their scanned buffers and results, or in a service.
     let live = unsafe {
@@ -89,8 +93,10 @@ fn collect(shared: &Shared, threads: &[&Thread], collector: &Thread) {
             services.iter().for_each(|service| service.trace(tracer));
         })
     };
-    if live > shared.options.max_heap {
-        collector.raise_alarm(Alarm::OutOfMemory);
+    if live > limit {
+        // A guest that catches the error gets room to recover in, but not to go on growing.
+        let is_fatal = was_live > limit && live > limit.saturating_add(limit / 4);
+        collector.raise_alarm(Alarm::OutOfMemory { is_fatal });
     }
 
     let pause = start.elapsed().as_micros() as u64;

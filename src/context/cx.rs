@@ -141,12 +141,18 @@ impl Cx {
 
         impl Drop for Scanned<'_> {
             fn drop(&mut self) {
-                self.0.thread().scanned.borrow_mut().pop();
+                let thread = self.0.thread();
+                let bytes = thread.scanned.borrow_mut().pop().map_or(0, |buffer| buffer.len());
+                thread.scanned_bytes.update(|total| total - bytes);
             }
         }
 
-        let start = words.expose_provenance();
-        self.thread().scanned.borrow_mut().push(start..start + words.len() * 8);
+        let (thread, start, bytes) = (self.thread(), words.expose_provenance(), words.len() * 8);
+        thread.scanned.borrow_mut().push(start..start + bytes);
+        thread.scanned_bytes.update(|total| total + bytes);
+        if thread.is_out_of_stack() {
+            thread.request_safepoint();
+        }
         f(Scanned(self).0)
     }
 }
@@ -182,17 +188,16 @@ impl Cx {
     }
 }
 
-ambient_parameter!(&Cx, &mut Cx);
+ambient_parameter!(&Cx: Plain, &mut Cx: Collects);
 
 macro_rules! context_argument {
-    ($($type:ty: $collects:literal),*) => {$(
+    ($($type:ty),*) => {$(
         impl BoundaryArgument for $type {}
 
         // SAFETY: it takes no words, and comes from the running thread.
         unsafe impl Argument for $type {
             const WIDTH: usize = 0;
             const IS_CONTEXT: bool = true;
-            const COLLECTS: bool = $collects;
             type Held = ();
 
             fn hold(&self) {}
@@ -204,4 +209,4 @@ macro_rules! context_argument {
         }
     )*};
 }
-context_argument!(&Cx: false, &mut Cx: true);
+context_argument!(&Cx, &mut Cx);

@@ -5,6 +5,7 @@
 //! values that only `&Cx` protects, so it waits without parking; and since it runs no guest code
 //! meanwhile, other invalidations need not wait for it.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, ThreadId};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -103,16 +104,18 @@ impl Rendezvous {
         state.member(thread).status = Status::Running;
     }
 
-    /// Runs `work` once all threads are parked, unless another thread is already stopping them.
-    pub(super) fn stop_the_world(&self, work: impl FnOnce(&[&Thread])) {
+    /// Runs `work` once all threads are parked, unless another thread is stopping them, or has
+    /// done so and cleared `is_due`. Threads park only while that is set.
+    pub(super) fn stop_the_world(&self, is_due: &AtomicBool, work: impl FnOnce(&[&Thread])) {
         let mut state = self.state.lock();
-        if std::mem::replace(&mut state.stopping, true) {
+        if !is_due.load(Ordering::SeqCst) || std::mem::replace(&mut state.stopping, true) {
             return;
         }
         state.request_safepoints();
         self.changed.wait_while(&mut state, |state| {
             state.members.iter().any(|member| member.status != Status::Parked)
         });
+        is_due.store(false, Ordering::SeqCst);
         work(&state.members.iter().map(Member::thread).collect::<Vec<_>>());
         state.stopping = false;
         self.changed.notify_all();
@@ -138,5 +141,19 @@ impl Rendezvous {
             self.changed.notify_all();
         }
         lagged
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A thread that parked for a collection may get the lock only after that has ended. If it then
+    /// started another, the others would have no reason to park.
+    #[test]
+    fn a_collection_that_is_no_longer_due_stops_nobody() {
+        let (rendezvous, is_due, mut runs) = (Rendezvous::default(), AtomicBool::new(true), 0);
+        (0..2).for_each(|_| rendezvous.stop_the_world(&is_due, |_| runs += 1));
+        assert_eq!(runs, 1);
     }
 }

@@ -28,7 +28,7 @@ pub(crate) const RESULT_WORDS: usize = 10;
 pub(crate) enum Alarm {
     Cancelled,
     TimedOut,
-    OutOfMemory,
+    OutOfMemory { is_fatal: bool },
 }
 
 /// Other threads touch only `limit` and `alarm`, unless this one is parked.
@@ -52,6 +52,8 @@ pub(crate) struct Thread {
     pub(super) parked_at: Cell<usize>,
     /// Buffers off the stack that the collector scans like it.
     pub(super) scanned: RefCell<Vec<Range<usize>>>,
+    /// Their size. They are frames, so they count against the stack's limit.
+    pub(super) scanned_bytes: Cell<usize>,
     pub(super) allocations: Cell<u32>,
     pub(super) alarm: Mutex<Option<Alarm>>,
     /// The guest error on its way up.
@@ -83,6 +85,7 @@ impl Thread {
             stack: stack.limit().get()..stack.base().get(),
             parked_at: Cell::new(0),
             scanned: RefCell::default(),
+            scanned_bytes: Cell::new(0),
             allocations: Cell::new(0),
             alarm: Mutex::new(None),
             error: Cell::new(None),
@@ -111,7 +114,7 @@ impl Thread {
     }
 
     pub fn is_out_of_stack(&self) -> bool {
-        os::stack_pointer() < self.stack_limit()
+        os::stack_pointer() < self.stack_limit() + self.scanned_bytes.get()
     }
 
     pub(super) fn request_safepoint(&self) {
@@ -125,7 +128,7 @@ impl Thread {
 
     pub fn raise_alarm(&self, alarm: Alarm) {
         let mut current = self.alarm.lock();
-        if matches!(*current, None | Some(Alarm::OutOfMemory)) {
+        if matches!(*current, None | Some(Alarm::OutOfMemory { is_fatal: false })) {
             *current = Some(alarm);
         }
         self.request_safepoint();

@@ -121,6 +121,11 @@ impl Space {
         self.recent > work.max(MIN_ALLOWANCE).min(room.max(self.limit / 8)) as isize
     }
 
+    /// The bytes that survived the last collection.
+    pub fn survived(&self) -> usize {
+        self.survived
+    }
+
     /// All the bytes that allocators have reported.
     pub fn allocated(&self) -> usize {
         self.earlier.saturating_add_signed(self.recent)

@@ -36,7 +36,8 @@ pub enum ErrorKind {
 }
 
 impl ErrorKind {
-    /// Whether a guest's own handlers and cleanups see it.
+    /// Whether a guest's own handlers and cleanups see it. They stop seeing `OutOfMemory` once the
+    /// heap has stayed over its limit and grown a quarter beyond it.
     pub fn is_catchable(self) -> bool {
         matches!(
             self,
@@ -62,6 +63,7 @@ pub struct GuestError {
     position: Option<Position>,
     trace: Vec<TraceEntry>,
     is_trace_cut: bool,
+    is_catchable: bool,
     payload: Option<Root>,
 }
 
@@ -74,8 +76,14 @@ impl GuestError {
             position,
             trace: Vec::new(),
             is_trace_cut: false,
+            is_catchable: kind.is_catchable(),
             payload: None,
         }
+    }
+
+    /// The same error, but one that no guest can catch.
+    pub(super) fn fatal(self) -> GuestError {
+        GuestError { is_catchable: false, ..self }
     }
 
     /// What went wrong.
@@ -202,7 +210,7 @@ impl Caught {
     #[boundary]
     pub fn take(cx: &Cx) -> Result<&Caught, Thrown> {
         let mut error = cx.take_error(Thrown::PENDING);
-        if !error.kind.is_catchable() {
+        if !error.is_catchable {
             return Err(cx.set_pending(error));
         }
         // A root inside the heap would keep a cycle alive.

@@ -210,7 +210,7 @@ impl Frame {
     }
 }
 
-ambient_parameter!(&Frame);
+ambient_parameter!(&Frame: Frame);
 
 // SAFETY: it is not a boundary argument, so only the resume interpreter passes it, which has one.
 unsafe impl Argument for &Frame {

@@ -54,9 +54,11 @@ impl Outcome {
     pub const THROWN: Outcome = Outcome(encoding::THROWN);
     pub const TAIL_CALL: Outcome = Outcome(encoding::TAIL_CALL);
 
+    /// Ends an activation. It polls, since a deep recursion may do all its work on the way out.
     #[inline(always)]
-    pub fn of(exit: Exit, tail_call: &mut MaybeUninit<Invocation<'static>>) -> Outcome {
+    pub fn of(cx: &mut Cx, exit: Exit, tail_call: &mut MaybeUninit<Invocation<'static>>) -> Outcome {
         match exit {
+            Exit::Return(_) if cx.thread().needs_attention() && attend(cx, None).is_err() => Outcome::THROWN,
             Exit::Return(value) => Outcome(value.word()),
             Exit::Throw => Outcome::THROWN,
             Exit::TailCall(invocation) => {
@@ -161,8 +163,10 @@ pub(crate) fn interpret(
         arguments: &Values,
         tail_call: &mut MaybeUninit<Invocation<'static>>,
     ) -> Outcome {
-        let run =
-            |cx: &mut Cx, frame: &Frame| Outcome::of(target.run(cx, frame, callee, arguments), tail_call);
+        let run = |cx: &mut Cx, frame: &Frame| {
+            // SAFETY: the exit is on the stack, where a collection finds it.
+            Outcome::of(unsafe { Cx::of(cx.thread()) }, target.run(cx, frame, callee, arguments), tail_call)
+        };
         if N == 0 {
             FrameBuffer::run(cx, site, target, run)
         } else {

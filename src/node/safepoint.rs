@@ -2,7 +2,7 @@
 
 use lagotto_macros::intrinsic;
 
-use super::{ErrorKind, Node, Thrown};
+use super::{ErrorKind, GuestError, Node, Thrown};
 use crate::context::{Alarm, Cx};
 use crate::stage::body::{Effect, Intrinsic};
 
@@ -20,18 +20,35 @@ pub fn poll(cx: &mut Cx, at: &Node) -> Result<(), Thrown> {
 #[inline(never)]
 pub(crate) fn attend(cx: &mut Cx, at: Option<&Node>) -> Result<(), Thrown> {
     cx.serve_safepoint();
-    let options = cx.options();
-    let (kind, message) = match cx.thread().take_alarm() {
+    let alarm = cx.thread().take_alarm();
+    let (kind, message) = match alarm {
         Some(Alarm::Cancelled) => (ErrorKind::Cancelled, "cancelled".to_owned()),
         Some(Alarm::TimedOut) => (ErrorKind::TimedOut, "time limit exceeded".to_owned()),
-        Some(Alarm::OutOfMemory) => {
-            (ErrorKind::OutOfMemory, format!("out of memory: the heap's limit is {} bytes", options.max_heap))
-        }
+        Some(Alarm::OutOfMemory { .. }) => (ErrorKind::OutOfMemory, heap_limit(cx)),
         None if cx.thread().is_out_of_stack() => (
             ErrorKind::StackOverflow,
-            format!("stack overflow: the stack's limit is {} bytes", options.max_stack),
+            format!("stack overflow: the stack's limit is {} bytes", cx.options().max_stack),
         ),
         None => return Ok(()),
     };
-    Err(cx.raise_kind(kind, at, message))
+    let error = GuestError::new(kind, message, None);
+    Err(cx.raise_error(
+        at,
+        if alarm == Some(Alarm::OutOfMemory { is_fatal: true }) { error.fatal() } else { error },
+    ))
+}
+
+fn heap_limit(cx: &Cx) -> String {
+    format!("out of memory: the heap's limit is {} bytes", cx.options().max_heap)
+}
+
+impl Cx {
+    /// Raises an error at `site` if the heap could never hold `bytes`. Allocation itself does not
+    /// fail, so ask this before any whose size a guest has chosen.
+    pub fn check_allocation(&self, site: &Node, bytes: usize) -> Result<(), Thrown> {
+        if bytes > self.options().max_heap {
+            return Err(self.raise_kind(ErrorKind::OutOfMemory, Some(site), heap_limit(self)));
+        }
+        Ok(())
+    }
 }

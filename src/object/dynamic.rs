@@ -138,7 +138,7 @@ impl Object {
             table.set(cx, key, value);
         } else if let Some(property) = shape.find(cx, key) {
             self.write(cx, property, value);
-        } else if let Some((shape, property)) = shape.extend(cx, key) {
+        } else if let Some((shape, property)) = shape.extend_uncached(cx, key) {
             self.add(cx, shape, property, value);
         } else {
             let table = Table::new(cx);

@@ -1,5 +1,7 @@
 //! Shapes: which properties an object has, and where.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use lagotto_macros::{Staged, heap, staged};
 
 use super::{Str, Table};
@@ -10,6 +12,8 @@ use crate::value::{Field, Ref, Value};
 const MAX_PROPERTIES: u32 = 64;
 /// So does one that would give a shape more successors than this.
 const MAX_TRANSITIONS: usize = 256;
+/// So does one that needs a new shape without a cache, once there have been this many of those.
+const MAX_UNCACHED_SHAPES: usize = 2048;
 /// Up to this many properties are found by a search, and more by a table.
 const MAX_SEARCHED: u32 = 8;
 
@@ -89,13 +93,38 @@ impl Shape {
     /// if it has the key already, or would become a dictionary.
     #[boundary]
     pub fn extend(&self, cx: &Cx, key: &Str) -> Option<(&Shape, Property)> {
+        self.extend_if(cx, key, || true)
+    }
+}
+
+/// How many shapes objects have been given without a cache.
+#[derive(Default)]
+struct UncachedShapes(AtomicUsize);
+
+impl Shape {
+    /// As [`Shape::extend`], for a key that may be data rather than a part of the program. Shapes live
+    /// as long as their root, so a context makes only so many for these.
+    pub(super) fn extend_uncached<'v>(&'v self, cx: &'v Cx, key: &'v Str) -> Option<(&'v Shape, Property)> {
+        self.extend_if(cx, key, || {
+            cx.local(UncachedShapes::default).0.fetch_add(1, Ordering::Relaxed) < MAX_UNCACHED_SHAPES
+        })
+    }
+
+    fn extend_if<'v>(
+        &'v self,
+        cx: &'v Cx,
+        key: &'v Str,
+        may_grow: impl FnOnce() -> bool,
+    ) -> Option<(&'v Shape, Property)> {
         if self.is_dictionary || self.count == MAX_PROPERTIES {
             return None;
         }
         let transitions = table(cx, &self.transitions, |_| {});
         let next = match transitions.get(cx, key) {
             Some(next) => next,
-            None if transitions.len() >= MAX_TRANSITIONS || self.find(cx, key).is_some() => return None,
+            None if transitions.len() >= MAX_TRANSITIONS || self.find(cx, key).is_some() || !may_grow() => {
+                return None;
+            }
             None => transitions.get_or_insert_with(cx, key, || {
                 Value::of(Shape::alloc(cx, Some(self), Some(key), self.count + 1, false))
             }),

@@ -68,6 +68,17 @@ impl Str {
     /// The length of the longest string.
     pub const MAX_LEN: usize = IS_ROPE as usize - 1;
 
+    /// Raises an error at `site` unless a string may have `len` bytes.
+    #[inline]
+    pub fn check_len(cx: &Cx, site: &Node, len: usize) -> Result<(), Thrown> {
+        let limit = Str::MAX_LEN.min(cx.options().max_heap);
+        if len > limit {
+            let message = format!("out of memory: a string is limited to {limit} bytes");
+            return Err(cx.raise_kind(ErrorKind::OutOfMemory, Some(site), message));
+        }
+        Ok(())
+    }
+
     /// A string of `bytes`.
     ///
     /// # Panics
@@ -195,23 +206,19 @@ impl Str {
     #[inline]
     pub fn concat(&self, cx: &Cx, site: &Node, other: &Str) -> Result<&Str, Thrown> {
         let len = self.len() + other.len();
-        let limit = Str::MAX_LEN.min(cx.options().max_heap);
         if self.is_empty() || other.is_empty() {
-            Ok(if self.is_empty() { other } else { self })
+            return Ok(if self.is_empty() { other } else { self });
         } else if len < MIN_ROPE {
             // SAFETY: the pieces have that length.
-            Ok(unsafe { Str::flat(cx, len, [self.bytes(cx), other.bytes(cx)]) })
-        } else if len <= limit {
-            // SAFETY: both halves are written.
-            unsafe {
-                let rope = Str::with_tail(cx, len as u32 | IS_ROPE, size_of::<Halves>());
-                let halves: Halves = [self, other].map(|half| Field::store(cx, Some(half)));
-                ptr::with_exposed_provenance_mut::<Halves>(rope.contents.tail()).write(halves);
-                Ok(rope)
-            }
-        } else {
-            let message = format!("out of memory: a string is limited to {limit} bytes");
-            Err(cx.raise_kind(ErrorKind::OutOfMemory, Some(site), message))
+            return Ok(unsafe { Str::flat(cx, len, [self.bytes(cx), other.bytes(cx)]) });
+        }
+        Str::check_len(cx, site, len)?;
+        // SAFETY: both halves are written.
+        unsafe {
+            let rope = Str::with_tail(cx, len as u32 | IS_ROPE, size_of::<Halves>());
+            let halves: Halves = [self, other].map(|half| Field::store(cx, Some(half)));
+            ptr::with_exposed_provenance_mut::<Halves>(rope.contents.tail()).write(halves);
+            Ok(rope)
         }
     }
 

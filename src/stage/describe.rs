@@ -11,7 +11,7 @@ use std::mem::MaybeUninit;
 use super::body::Intrinsic;
 use super::portable::{Ambient, Arguments, BoundaryArgument, Portable, Shim, words_of};
 use super::syntax;
-use super::types::{Parameters, Staged, Type};
+use super::types::{Parameters, Role, Staged, Type};
 
 /// The result of a twin, with the twin's description in its type.
 pub struct Twin<R, D> {
@@ -179,7 +179,19 @@ pub fn body<A, R, F: Fn(Request<'_, A>) -> MaybeUninit<R>>(_arguments: &A, body:
 
 struct StagedBody<F, A, R>(PhantomData<(F, A, R)>);
 
-/// Runs a staged body.
+/// Runs a staged body. It refuses one that could leave a reference in a box across a collection:
+///
+/// ```compile_fail,E0080
+/// use lagotto::prelude::*;
+///
+/// #[staged]
+/// fn fill(cx: &mut Cx, out: (&mut Values,)) {
+///     out.0.push(cx, Value::NIL);
+/// }
+///
+/// let context = lagotto::Context::new(lagotto::Options::default());
+/// let _ = context.enter(|cx| Ok(fill(cx, (&mut Box::new(Values::EMPTY),))));
+/// ```
 ///
 /// # Safety
 ///
@@ -189,6 +201,15 @@ pub unsafe fn staged<A: Parameters, R: Staged, F>(arguments: A, body: F) -> Twin
 where
     F: Fn(Request<'_, A>) -> MaybeUninit<R> + Copy,
 {
+    const {
+        assert!(
+            !Role::Collects.is_among::<A>()
+                || !Role::Exclusive.is_among::<A>()
+                || Role::Frame.is_among::<A>(),
+            "a staged function that takes `&mut Cx` and another `&mut` must also take the `&Frame`: \
+             plain Rust could pass it a place where the collector does not look"
+        );
+    }
     // SAFETY: the caller vouches for the result.
     let value = unsafe { body(Request::Run(arguments)).assume_init() };
     Twin { value, description: PhantomData::<StagedBody<F, A, R>> }

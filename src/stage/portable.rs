@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::ptr;
 
-use super::types::{Parameter, Parameters, Staged, Type, WordKind};
+use super::types::{Parameter, Parameters, Role, Staged, Type, WordKind};
 use crate::word::Scalar;
 
 /// A staged type that can be passed to and returned from a `#[boundary]` function, be a constant,
@@ -62,8 +62,6 @@ pub unsafe trait Argument: Parameter + Sized {
     const WIDTH: usize;
     /// Whether it is the context.
     const IS_CONTEXT: bool = false;
-    /// Whether it lets the function collect garbage.
-    const COLLECTS: bool = false;
     /// A copy that keeps what it refers to alive.
     type Held: Copy;
 
@@ -245,6 +243,8 @@ unsafe impl Portable for &'static str {
 
 // SAFETY: an array is its elements in order.
 unsafe impl<T: Staged, const N: usize> Staged for [T; N] {
+    const HAS_EXCLUSIVE: bool = T::HAS_EXCLUSIVE;
+
     fn ty() -> Type {
         Type::array(T::ty(), N)
     }
@@ -273,12 +273,16 @@ macro_rules! tuples {
     ($(($($element:ident $type:ident)*))*) => {$(
         // SAFETY: a tuple is its elements in order.
         unsafe impl<$($type: Staged),*> Staged for ($($type,)*) {
+            const HAS_EXCLUSIVE: bool = false $(|| $type::HAS_EXCLUSIVE)*;
+
             fn ty() -> Type {
                 Type::tuple([$($type::ty()),*])
             }
         }
 
         impl<$($type: Parameter),*> Parameters for ($($type,)*) {
+            const ROLES: u8 = 0 $(| 1 << $type::ROLE as u8)*;
+
             fn types() -> Type {
                 Type::tuple([$($type::parameter_type()),*])
             }
@@ -311,7 +315,7 @@ macro_rules! tuples {
                 let ($($element,)*) = &self;
                 let held = ($($element.hold(),)*);
                 let result = function(self);
-                if false $(|| $type::COLLECTS)* {
+                if Role::Collects.is_among::<Self>() {
                     black_box(held);
                 }
                 result

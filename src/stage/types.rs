@@ -21,6 +21,9 @@ use crate::word::Scalar;
 )]
 pub unsafe trait Staged {
     #[doc(hidden)]
+    const HAS_EXCLUSIVE: bool = false;
+
+    #[doc(hidden)]
     fn ty() -> Type;
 }
 
@@ -38,27 +41,55 @@ pub unsafe trait Staged {
     note = "derive `Staged` for a `Copy` struct or enum, or use this type only inside a `#[boundary]` function"
 )]
 pub unsafe trait Parameter {
+    const ROLE: Role;
+
     fn parameter_type() -> Type;
+}
+
+impl Role {
+    /// Whether one of the parameters `A` has this role.
+    pub const fn is_among<A: Parameters>(self) -> bool {
+        A::ROLES >> self as u8 & 1 != 0
+    }
 }
 
 // SAFETY: it is the type's own description.
 #[diagnostic::do_not_recommend]
 unsafe impl<T: Staged> Parameter for T {
+    const ROLE: Role = if T::HAS_EXCLUSIVE { Role::Exclusive } else { Role::Plain };
+
     fn parameter_type() -> Type {
         T::ty()
     }
 }
 
+/// What a parameter means for collections.
+#[derive(Clone, Copy)]
+pub enum Role {
+    Plain,
+    /// It lets the function collect.
+    Collects,
+    /// The function can store references in it, wherever its caller keeps it.
+    Exclusive,
+    /// It shows that the caller is staged code, which keeps everything on the stack.
+    Frame,
+}
+
 /// All parameters of a function, as a tuple.
 pub trait Parameters {
+    /// A bit for each role that one of them has.
+    const ROLES: u8;
+
     fn types() -> Type;
 }
 
 /// Implements [`Parameter`] for a reference of which there is only ever one, so that it takes no words.
 macro_rules! ambient_parameter {
-    ($($type:ty),*) => {$(
+    ($($type:ty: $role:ident),*) => {$(
         // SAFETY: it has no words.
         unsafe impl $crate::stage::types::Parameter for $type {
+            const ROLE: $crate::stage::types::Role = $crate::stage::types::Role::$role;
+
             fn parameter_type() -> $crate::stage::types::Type {
                 $crate::stage::types::Type::opaque::<Self>(&[])
             }
@@ -238,6 +269,8 @@ unsafe impl<T: Staged + ?Sized> Staged for &T {
 
 // SAFETY: lowering passes the referent's own registers for an exclusive type.
 unsafe impl<T: Staged> Staged for &mut T {
+    const HAS_EXCLUSIVE: bool = true;
+
     fn ty() -> Type {
         let ty = T::ty();
         Type { exclusive: !ty.words().is_empty(), ..ty }

@@ -41,6 +41,10 @@ pub struct Array {
 #[staged]
 impl Array {
     /// An array of `len` nils.
+    ///
+    /// # Panics
+    ///
+    /// If it alone is larger than the heap's limit, which [`Cx::check_allocation`] tells.
     #[boundary]
     pub fn new(cx: &Cx, len: usize) -> &Array {
         Array::from_fn(cx, len, |_| Value::NIL)
@@ -79,10 +83,11 @@ impl Array {
 
     /// `element` must not panic, which would leave the array half written.
     fn from_fn<'v>(cx: &'v Cx, len: usize, element: impl Fn(usize) -> Value<'v>) -> &'v Array {
+        assert!(len <= cx.options().max_heap / 8, "an array of {len} values is larger than the heap's limit");
         // SAFETY: the header is right, and every element is written below.
         unsafe {
             let array = Array { __header: Header::new(Array::CLASS), elements: Elements(len) };
-            let array = cx.place_with_tail(array, len.saturating_mul(8));
+            let array = cx.place_with_tail(array, len * 8);
             let elements =
                 std::ptr::with_exposed_provenance_mut::<Value>(address_of(array) + Array::ELEMENTS);
             (0..len).for_each(|index| elements.add(index).write(element(index)));

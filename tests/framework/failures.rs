@@ -196,6 +196,18 @@ fn the_host_cancels_endless_guests() {
 }
 
 #[test]
+fn catching_the_heap_limit_does_not_lift_it() {
+    let text = "(def hoard (list) (while true (set list (cell list))))
+                (def recover () (catch (hoard nil) e 'recovered))
+                (def persist (list) (while true (catch (while true (set list (cell list))) e nil)))";
+    for mode in Mode::TIERS {
+        let machine = Program::new(text).start_with(Options { max_heap: 1 << 20, ..mode.options() });
+        machine.expect_once("(recover)", "recovered");
+        assert_eq!(machine.run("(persist nil)").unwrap_err().kind(), ErrorKind::OutOfMemory);
+    }
+}
+
+#[test]
 fn the_heap_limit_counts_only_what_stays_live() {
     let text = "(def hoard (list) (while true (set list (cell list))))
                 (def litter (n) (while (< 0 n) (global last (cell n)) (set n (- n 1))) 'done)";

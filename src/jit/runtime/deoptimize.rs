@@ -88,7 +88,7 @@ impl Salvage<'_> {
             let target = &*ptr::with_exposed_provenance::<Target>(shape.target);
             FrameBuffer::run(cx, ptr::with_exposed_provenance(shape.called_from), target, |cx, frame| {
                 let exit = self.finish(cx, frame, shapes, None).expect("only a loop unit goes on elsewhere");
-                Outcome::of(Exit::read(exit.as_ptr()), tail_call)
+                Outcome::of(cx, Exit::read(exit.as_ptr()), tail_call)
             })
         }
     }
@@ -169,7 +169,7 @@ fn account(cx: &Cx, code: &Code, site: &Site) {
             SiteKind::Leaving(Reason::LoopType) => "a variable entered a loop with another type",
             SiteKind::Leaving(Reason::Stress) => "deopt-alot",
             _ if !code.is_valid() => "its code was discarded",
-            SiteKind::Polling => "the thread must stop",
+            _ if cx.thread().has_alarm() || site.kind == SiteKind::Polling => "the thread must stop",
             _ => "a stack walk changed its frame",
         };
         cx.shared().log(format_args!("opt deopt  {unit} | Reason {reason} | {}", describe(site)));

@@ -58,16 +58,24 @@ pub static HELPERS: Helpers = Helpers {
     native,
 };
 
+/// It polls afterwards. Compiled code does not as it returns, and only a boundary can do unbounded
+/// work on the way out of a recursion.
 #[allow(improper_ctypes_definitions, reason = "compiled code only passes the shim along")]
 unsafe extern "C" fn native(thread: &Thread, shim: Shim) {
     let ambient = Ambient { thread: ptr::from_ref(thread).cast(), frame: ptr::null() };
     // SAFETY: the caller has put the arguments at its stack pointer, and a boundary takes no frame.
-    guarded(thread, |_| unsafe { shim(ambient, ptr::with_exposed_provenance_mut(thread.exit.get())) });
+    // Its results are then on the stack too.
+    guarded(thread, |cx| unsafe {
+        shim(ambient, ptr::with_exposed_provenance_mut(thread.exit.get()));
+        if thread.needs_attention() {
+            poll(cx);
+        }
+    });
 }
 
 /// # Safety
 ///
-/// A compiled frame is polling.
+/// A compiled frame has called the running helper from a site.
 unsafe fn poll(cx: &mut Cx) -> u64 {
     cx.serve_safepoint();
     // The interpreter polls again, and raises the error.

@@ -52,14 +52,17 @@ fn walk_callers<'v>(cx: &'v Cx, mut visit: impl FnMut(&Activation<'v, '_>) -> Co
     });
 }
 
-pub fn stacktrace<'v>(cx: &'v mut Cx, _: &'v Node, _: [Value<'v>; 2]) -> Result<Value<'v>, Thrown> {
-    let mut lines = Vec::new();
+pub fn stacktrace<'v>(cx: &'v mut Cx, site: &'v Node, _: [Value<'v>; 2]) -> Result<Value<'v>, Thrown> {
+    let (mut text, mut fits) = (String::new(), Ok(()));
     walk_callers(cx, |activation| {
-        let locals = activation.locals().map(|(name, _, value)| format!(", {name}={}", display(cx, value)));
-        lines.push(format!("Frame: root {}{}", activation.target().name(), locals.collect::<String>()));
-        ControlFlow::Continue(())
+        text += &format!("\nFrame: root {}", activation.target().name());
+        fits = activation.locals().try_for_each(|(name, _, value)| {
+            text += &format!(", {name}={}", display(cx, value));
+            Str::check_len(cx, site, text.len())
+        });
+        if fits.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
-    Ok(Value::of(Str::new(cx, lines.join("\n"))))
+    fits.map(|()| Value::of(Str::new(cx, text.trim_start())))
 }
 
 /// Assigns the caller's local `hello`. A compiled caller goes on in the interpreter.

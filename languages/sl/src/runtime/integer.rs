@@ -6,9 +6,9 @@ use lagotto::ErrorKind;
 use lagotto::prelude::*;
 use num_bigint::BigInt;
 
-/// A product may have this many bits. One multiplication cannot be interrupted, and beyond this
-/// it takes minutes.
-const MAX_PRODUCT_BITS: u64 = 1 << 26;
+/// A product may have this many bits. One operation cannot be interrupted, and beyond this,
+/// printing a number takes too long.
+const MAX_PRODUCT_BITS: u64 = 1 << 24;
 
 /// Ordinary Rust data goes in a `Host` field. The collector drops it, and counts what it owns.
 struct Digits(BigInt);

@@ -98,7 +98,8 @@ impl Emitter<'_> {
         let in_heap = self.slow_path(move |this| {
             let value = this.int(value);
             alu!(this, test, value, Location::Const(encoding::NON_REFERENCE_BITS));
-            asm!(this.code; jnz =>no; mov r11, [Rq(value)]);
+            // A check that was moved in front of a loop may meet the zero of an inactive variant.
+            asm!(this.code; jnz =>no; test Rq(value), Rq(value); jz =>no; mov r11, [Rq(value)]);
             alu!(this, cmp, SCRATCH, Location::Const(wide.addr() as u64));
             asm!(this.code; je =>yes; jmp =>no);
         });
