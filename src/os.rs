@@ -62,6 +62,18 @@ pub(crate) fn physical_memory() -> usize {
     info.totalram as usize * info.mem_unit as usize
 }
 
+/// Starts to bring the memory at `address` into the cache.
+#[inline(always)]
+pub(crate) fn prefetch(address: usize) {
+    // SAFETY: a prefetch has no effect, whatever the address.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("prefetcht0 [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
+    }
+}
+
 /// The current stack pointer.
 #[inline(always)]
 pub(crate) fn stack_pointer() -> usize {

@@ -1,10 +1,15 @@
 //! Marking.
 
+use std::collections::VecDeque;
 use std::ptr;
 
 use super::block::Block;
 use super::{Header, Space};
+use crate::os;
 use crate::word::encoding;
+
+/// How many cells are on their way from memory while one is traced.
+const PREFETCH_DISTANCE: usize = 16;
 
 /// Marks the cells that it is told of, and all that they lead to. It never recurses.
 pub struct Tracer<'a> {
@@ -63,7 +68,15 @@ impl<'a> Tracer<'a> {
 
     /// Marks all that the marked cells lead to.
     pub(super) fn finish(&mut self) {
-        while let Some(cell) = self.unvisited.pop() {
+        let mut fetching = VecDeque::with_capacity(PREFETCH_DISTANCE);
+        loop {
+            while fetching.len() < PREFETCH_DISTANCE
+                && let Some(cell) = self.unvisited.pop()
+            {
+                os::prefetch(cell);
+                fetching.push_back(cell);
+            }
+            let Some(cell) = fetching.pop_front() else { return };
             let cell = ptr::with_exposed_provenance::<Header>(cell);
             // SAFETY: only live cells are marked, and they start with their class.
             unsafe { ((*cell).class.trace)(cell, self) }

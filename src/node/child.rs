@@ -10,14 +10,14 @@ use crate::assumption::Stable;
 use crate::context::Cx;
 use crate::heap::{Header, HeapType, Tracer};
 use crate::stage::{Iterate, Next, Unrolled};
-use crate::value::raw::{address_of, load_immutable, reinterpret};
-use crate::value::{Ref, Stored, opaque_resident, same};
+use crate::value::raw::{address_of, reinterpret};
+use crate::value::{Ref, Stored, Tail, opaque_resident, same};
 
 /// A field that holds one child node.
 #[repr(transparent)]
 pub struct Child(Stable<Node>);
 
-opaque_resident!([] Child, [] Children, [] Count);
+opaque_resident!([] Child, [] Children);
 
 #[staged]
 impl Child {
@@ -128,33 +128,9 @@ unsafe impl NodeField for Child {
     }
 }
 
-/// The length of a child list. The children follow it.
-#[repr(transparent)]
-struct Count(usize);
-
-impl Count {
-    fn children(&self) -> &[Child] {
-        // SAFETY: that many children follow.
-        unsafe { std::slice::from_raw_parts(ptr::with_exposed_provenance(address_of(self) + 8), self.0) }
-    }
-}
-
-// SAFETY: it traces the children.
-unsafe impl Stored for Count {
-    type Init<'v> = std::convert::Infallible;
-
-    unsafe fn store(_: &Cx, never: Self::Init<'_>) -> Count {
-        match never {}
-    }
-
-    fn trace(&self, tracer: &mut Tracer) {
-        self.children().iter().for_each(|child| child.trace(tracer));
-    }
-}
-
 #[heap]
 struct ChildList {
-    count: Count,
+    children: Tail<Child>,
 }
 
 /// A field that holds a fixed number of children. The compiler unrolls a `for` loop over it.
@@ -166,8 +142,7 @@ impl Children {
     /// How many children there are.
     #[inline(always)]
     pub fn len(&self) -> usize {
-        // SAFETY: the count never changes.
-        unsafe { load_immutable(self.count_address()) }
+        self.tail().len()
     }
 
     /// Whether there are none.
@@ -178,25 +153,20 @@ impl Children {
     /// The child at `index`, if there is one.
     #[inline(always)]
     pub fn get(&self, index: usize) -> Option<&Child> {
-        // SAFETY: the children follow their count.
-        if index < self.len() {
-            Some(unsafe { reinterpret(self.count_address() + 8 + index * 8) })
-        } else {
-            None
-        }
+        self.tail().get(index)
     }
 
     #[inline(always)]
-    fn count_address(&self) -> usize {
+    fn tail(&self) -> &Tail<Child> {
         // SAFETY: it is a reference to its list.
-        address_of(&unsafe { reinterpret::<_, &Ref<ChildList>>(self) }.get().count)
+        &unsafe { reinterpret::<_, &Ref<ChildList>>(self) }.get().children
     }
 }
 
 impl Children {
     /// The children, for plain Rust.
     pub fn as_slice(&self) -> &[Child] {
-        self.0.get().count.children()
+        self.tail().as_slice()
     }
 }
 
@@ -236,13 +206,11 @@ unsafe impl Stored for Children {
     unsafe fn store<'v>(cx: &'v Cx, nodes: Vec<&'v Node>) -> Children {
         // SAFETY: the header is right, every child is written, and the caller puts the result in the heap.
         unsafe {
-            let list = ChildList { __header: Header::new(ChildList::CLASS), count: Count(nodes.len()) };
-            let list = cx.place_with_tail(list, nodes.len() * 8);
-            let children = ptr::with_exposed_provenance_mut::<Child>(address_of(&list.count) + 8);
-            nodes
-                .into_iter()
-                .enumerate()
-                .for_each(|(index, node)| children.add(index).write(Child::store(cx, node)));
+            let children = nodes.into_iter().map(|node| Child::store(cx, node));
+            let list = Tail::place(cx, children, |children| ChildList {
+                __header: Header::new(ChildList::CLASS),
+                children,
+            });
             Children(Ref::store(cx, list))
         }
     }

@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::ops::ControlFlow;
-use std::ptr;
 
 use lagotto_macros::{Staged, heap, staged};
 
@@ -12,8 +11,8 @@ use crate::context::Cx;
 use crate::heap::{Header, HeapType, Tracer};
 use crate::stage::portable::words_of;
 use crate::stage::{Next, Portable, Unrolled, unrolled};
-use crate::value::raw::{address_of, load_immutable};
-use crate::value::{Ref, Stored, opaque_resident};
+use crate::value::raw::load_immutable;
+use crate::value::{Ref, Stored, Tail, opaque_resident};
 
 /// The bit that bans a case is this far above the one that makes it active.
 const BAN_SHIFT: u32 = 16;
@@ -26,29 +25,22 @@ pub trait Unspecialized {
 
 impl<T> Unspecialized for T {}
 
-/// The number of words that follow.
+/// A word of a cached value, whose type only its case knows.
 #[repr(transparent)]
-struct Words(usize);
+struct Word(u64);
 
-opaque_resident!([] Words);
+opaque_resident!([] Word);
 
-impl Words {
-    fn as_slice(&self) -> &[u64] {
-        // SAFETY: that many words follow.
-        unsafe { std::slice::from_raw_parts(ptr::with_exposed_provenance(address_of(self) + 8), self.0) }
-    }
-}
+// SAFETY: it is traced if it is a reference.
+unsafe impl Stored for Word {
+    type Init<'v> = u64;
 
-// SAFETY: any word that is a reference is traced.
-unsafe impl Stored for Words {
-    type Init<'v> = std::convert::Infallible;
-
-    unsafe fn store(_: &Cx, never: Self::Init<'_>) -> Words {
-        match never {}
+    unsafe fn store(_: &Cx, word: u64) -> Word {
+        Word(word)
     }
 
     fn trace(&self, tracer: &mut Tracer) {
-        self.as_slice().iter().for_each(|&word| tracer.ambiguous(word));
+        tracer.ambiguous(self.0);
     }
 }
 
@@ -59,16 +51,14 @@ pub struct CacheEntry {
     value_words: usize,
     assumptions: usize,
     next: Ref<Option<CacheEntry>>,
-    words: Words,
+    words: Tail<Word>,
 }
 
 impl CacheEntry {
-    const WORDS: usize = size_of::<CacheEntry>();
-
     fn new<'v>(
         cx: &'v Cx,
         case: usize,
-        words: &[u64],
+        words: impl ExactSizeIterator<Item = u64>,
         assumptions: usize,
         next: Option<&'v CacheEntry>,
     ) -> &'v CacheEntry {
@@ -76,12 +66,14 @@ impl CacheEntry {
         unsafe {
             let (__header, next) = (Header::new(CacheEntry::CLASS), Ref::store(cx, next));
             let value_words = words.len() - assumptions;
-            let entry =
-                CacheEntry { __header, case, value_words, assumptions, next, words: Words(words.len()) };
-            let entry = cx.place_with_tail(entry, size_of_val(words));
-            let tail = ptr::with_exposed_provenance_mut::<u64>(address_of(entry) + CacheEntry::WORDS);
-            tail.copy_from_nonoverlapping(words.as_ptr(), words.len());
-            entry
+            Tail::place(cx, words.map(Word), |words| CacheEntry {
+                __header,
+                case,
+                value_words,
+                assumptions,
+                next,
+                words,
+            })
         }
     }
 
@@ -98,7 +90,13 @@ impl CacheEntry {
             .rev()
             .filter(|entry| entry.serves(entry.case) && dropped >> entry.case & 1 == 0);
         kept.fold(last, |next, entry| {
-            Some(CacheEntry::new(cx, entry.case, entry.words.as_slice(), entry.assumptions, next))
+            Some(CacheEntry::new(
+                cx,
+                entry.case,
+                entry.words.as_slice().iter().map(|word| word.0),
+                entry.assumptions,
+                next,
+            ))
         })
     }
 }
@@ -112,7 +110,7 @@ impl CacheEntry {
             return false;
         }
         for index in unrolled(self.assumptions) {
-            let address = address_of(self) + CacheEntry::WORDS + (self.value_words + index) * 8;
+            let address = self.words.address_at(self.value_words + index);
             // SAFETY: the assumptions follow the values.
             if !unsafe { load_immutable::<&Assumption>(address) }.is_valid() {
                 return false;
@@ -127,7 +125,7 @@ impl CacheEntry {
     #[inline(always)]
     pub unsafe fn values<T: Portable>(&self) -> T {
         // SAFETY: the caller vouches for the type.
-        unsafe { load_immutable(address_of(self) + CacheEntry::WORDS) }
+        unsafe { load_immutable(self.words.address_at(0)) }
     }
 }
 
@@ -175,7 +173,10 @@ impl Node {
         values: V,
         assumptions: A,
     ) {
-        self.append_entry(cx, CacheEntry::new(cx, case, &words_of((values, assumptions)), A::WORDS, None));
+        self.append_entry(
+            cx,
+            CacheEntry::new(cx, case, words_of((values, assumptions)).into_iter(), A::WORDS, None),
+        );
     }
 
     /// Sets the bits in `activated`, and bans the cases in `replaced`.

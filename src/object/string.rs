@@ -35,6 +35,7 @@ opaque_resident!([] Contents);
 type Halves = [Field<Option<Str>>; 2];
 
 impl Contents {
+    #[inline(always)]
     fn tail(&self) -> usize {
         address_of(self) + size_of::<Contents>()
     }
@@ -84,6 +85,7 @@ impl Str {
     /// # Panics
     ///
     /// If there are more than [`Str::MAX_LEN`].
+    #[inline]
     pub fn new(cx: &Cx, bytes: impl AsRef<[u8]>) -> &Str {
         let bytes = bytes.as_ref();
         assert!(bytes.len() <= Str::MAX_LEN, "a string is limited to {} bytes", Str::MAX_LEN);
@@ -121,11 +123,13 @@ impl Str {
     }
 
     /// Its length in bytes.
+    #[inline]
     pub fn len(&self) -> usize {
         (self.contents.len & !IS_ROPE) as usize
     }
 
     /// Whether it has no bytes.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }

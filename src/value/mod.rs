@@ -7,6 +7,7 @@ mod kind;
 pub(crate) mod raw;
 mod root;
 mod stored;
+mod tail;
 mod values;
 
 use std::fmt;
@@ -23,6 +24,7 @@ use raw::{load_immutable, reinterpret};
 pub use root::Root;
 pub(crate) use stored::opaque_resident;
 pub use stored::{Fresh, Host, HostData, Stored};
+pub(crate) use tail::Tail;
 pub use values::Values;
 
 use crate::context::Cx;
