@@ -24,6 +24,11 @@ impl Cx {
         self.parked(f)
     }
 
+    /// As [`Cx::blocking`], for the framework's own waits.
+    pub(crate) fn blocking_on_shared<R>(&mut self, f: impl FnOnce(&Shared) -> R + Send) -> R {
+        self.parked(|| f(self.shared()))
+    }
+
     fn parked<R>(&self, f: impl FnOnce() -> R) -> R {
         os::with_registers_on_stack(|stack_pointer| {
             self.thread().parked_at.set(stack_pointer);

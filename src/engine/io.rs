@@ -26,9 +26,7 @@ impl Cx {
 
     /// Reads a line of the program's input, with its line ending. It is empty at the end.
     pub fn read_line(&mut self) -> io::Result<Vec<u8>> {
-        // SAFETY: the context outlives this thread's stay in it, and its streams have locks.
-        let shared = unsafe { &*std::ptr::from_ref(self.shared()) };
-        self.blocking(|| {
+        self.blocking_on_shared(|shared| {
             let mut line = Vec::new();
             shared.output.lock().flush()?;
             shared.input.lock().read_until(b'\n', &mut line).map(|_| line)

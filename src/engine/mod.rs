@@ -1,5 +1,7 @@
 //! What a host sees: languages, and contexts that run their programs.
 
+#![forbid(unsafe_code)]
+
 mod io;
 
 use std::panic::{self, AssertUnwindSafe};

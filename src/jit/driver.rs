@@ -16,6 +16,7 @@ use super::unit::{Unit, UnitAddresses};
 use crate::assumption::Folded;
 use crate::context::{Cx, Dump, Service};
 use crate::heap::Tracer;
+use crate::value::raw::address_of;
 
 /// What stays behind while a job runs.
 struct Ticket {
@@ -50,7 +51,10 @@ impl Driver {
     /// Compiles `unit`, now or in the background.
     pub fn request(&self, cx: &Cx, unit: Unit, stubs: &'static Stubs) {
         let start = Instant::now();
-        let Some(Residual { graph, folded, inlined_calls, nodes }) = evaluate(cx, unit) else { return };
+        let Residual { graph, folded, inlined_calls, nodes } = match evaluator::evaluate(cx, unit) {
+            Ok(residual) => residual,
+            Err(bailout) => return fail(cx, unit, &bailout),
+        };
         let ticket =
             Ticket { unit: unit.addresses(), folded, nodes, inlined_calls, evaluation: start.elapsed() };
         let options = cx.options();
@@ -64,7 +68,7 @@ impl Driver {
                 speculate: History::of(cx, unit.tier).may_speculate,
                 verify: options.compile_alot,
             },
-            own_target: unit.loop_node.is_none().then(|| crate::value::raw::address_of(unit.target) as u64),
+            own_target: unit.loop_node.is_none().then(|| address_of(unit.target) as u64),
             wants_text: options.dump.contains(&Dump::Ir),
             stubs,
         };
@@ -94,27 +98,6 @@ impl Driver {
         };
         while let Some((ticket, product)) = next() {
             install(cx, ticket, product);
-        }
-    }
-}
-
-/// A callee that cannot be compiled, or makes the unit too large, is called instead.
-fn evaluate(cx: &Cx, unit: Unit) -> Option<Residual> {
-    let mut inline = true;
-    loop {
-        let bailout = match evaluator::evaluate(cx, unit, inline) {
-            Ok(residual) => return Some(residual),
-            Err(bailout) => bailout,
-        };
-        // SAFETY: it was reached from the unit, and nothing is collected while the context is borrowed.
-        let culprit: &crate::node::Target = unsafe { crate::value::raw::reinterpret(bailout.culprit) };
-        if !inline {
-            fail(cx, unit, &bailout);
-            return None;
-        } else if bailout.is_too_large || crate::value::same(culprit, unit.target) {
-            inline = false;
-        } else {
-            History::update(cx, &culprit.tier, |history| history.may_inline = false);
         }
     }
 }

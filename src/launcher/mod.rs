@@ -6,6 +6,8 @@
 //! # }
 //! ```
 
+#![forbid(unsafe_code)]
+
 mod arguments;
 mod repl;
 mod watchdog;

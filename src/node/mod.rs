@@ -242,6 +242,22 @@ impl Node {
         unsafe { &*ptr::with_exposed_provenance(ptr::from_ref(self.header.class).expose_provenance()) }
     }
 
+    /// Visits the fields that hold its children, in order.
+    pub fn visit_children<'a>(&'a self, mut visit: impl FnMut(&'a Child)) {
+        // SAFETY: the function is that of the node's own class.
+        unsafe { (self.class().visit_children)(self, &mut visit) }
+    }
+
+    fn describe_fields(&self, describe: &mut dyn FnMut(&str, &dyn Debug)) {
+        // SAFETY: the function is that of the node's own class.
+        unsafe { (self.class().describe_fields)(self, describe) }
+    }
+
+    fn replicate<'v>(&self, cx: &'v Cx) -> &'v Node {
+        // SAFETY: the function is that of the node's own class.
+        unsafe { (self.class().replicate)(self, cx) }
+    }
+
     /// The name of its type.
     pub fn name(&self) -> &'static str {
         self.header.class.name

@@ -7,12 +7,6 @@ use crate::context::Cx;
 const MAX_INDENT: usize = 64;
 
 impl Node {
-    /// Visits the fields that hold its children, in order.
-    pub fn visit_children<'a>(&'a self, mut visit: impl FnMut(&'a Child)) {
-        // SAFETY: the function is that of the node's own class.
-        unsafe { (self.class().visit_children)(self, &mut visit) }
-    }
-
     /// The nodes of the tree with their depths, each before its children.
     pub fn walk<'v>(&'v self, cx: &'v Cx) -> impl Iterator<Item = (&'v Node, usize)> {
         let mut pending = vec![(self, 0)];
@@ -28,8 +22,7 @@ impl Node {
     /// A copy of the tree, with no case active and its `#[fresh]` fields empty.
     pub fn clone_tree<'v>(&self, cx: &'v Cx) -> &'v Node {
         let copy = |original: &Node| {
-            // SAFETY: the function is that of the node's own class.
-            let copy = unsafe { (original.class().replicate)(original, cx) };
+            let copy = original.replicate(cx);
             // The copy has just adopted the original's children.
             original.visit_children(Child::adopt);
             original.span().map_or(copy, |span| copy.at(span))
@@ -55,8 +48,7 @@ impl Node {
                 text = text + " " + &node.active_cases();
             }
             let mut field = |name: &str, value: &dyn std::fmt::Debug| text += &format!(" {name}={value:?}");
-            // SAFETY: the function is that of the node's own class.
-            unsafe { (node.class().describe_fields)(node, &mut field) };
+            node.describe_fields(&mut field);
             text.push('\n');
         }
         text

@@ -1,5 +1,7 @@
 //! Guest source text and places in it.
 
+#![forbid(unsafe_code)]
+
 mod syntax_error;
 
 use std::fmt;

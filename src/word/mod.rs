@@ -3,6 +3,8 @@
 //! Everything here is arithmetic on bits. The interpreter, the constant folder and the back ends
 //! all take their definitions from this module, so they cannot disagree.
 
+#![forbid(unsafe_code)]
+
 pub mod encoding;
 mod op;
 mod scalar;

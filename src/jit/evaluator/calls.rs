@@ -24,13 +24,19 @@ const MAX_RECURSION: usize = 2;
 pub(super) struct Inlining {
     is_enabled: bool,
     pub calls: usize,
+    /// How many inlined calls are being evaluated.
+    depth: usize,
     /// The targets being evaluated, outermost first. A tail call keeps its caller here.
     chain: Vec<usize>,
 }
 
 impl Inlining {
     pub fn new(is_enabled: bool) -> Inlining {
-        Inlining { is_enabled, calls: 0, chain: Vec::new() }
+        Inlining { is_enabled, calls: 0, depth: 0, chain: Vec::new() }
+    }
+
+    pub fn is_inside_callee(&self) -> bool {
+        self.depth > 0
     }
 }
 
@@ -110,7 +116,7 @@ impl<'a> Evaluator<'a> {
                     Ending::Done { threw: true, outcome: Operand::Const(encoding::THROWN) },
                 )),
                 _ => match self.decide(invocation) {
-                    Some(next) => endings.extend(self.run_frame(path.block, next, invocation, caller)?),
+                    Some(next) => endings.extend(self.inline(path.block, next, invocation, caller)?),
                     None => endings.push((path.block, Ending::TailCall(self.passed(invocation)))),
                 },
             }
@@ -118,6 +124,19 @@ impl<'a> Evaluator<'a> {
 
         self.inlining.chain.pop();
         (self.frame, self.waiting, self.outer_values) = outer;
+        Ok(endings)
+    }
+
+    fn inline(
+        &mut self,
+        block: BlockId,
+        target: &Target,
+        invocation: &[Operand],
+        caller: Option<(&State, usize)>,
+    ) -> Evaluated<Vec<(BlockId, Ending)>> {
+        self.inlining.depth += 1;
+        let endings = self.run_frame(block, target, invocation, caller)?;
+        self.inlining.depth -= 1;
         Ok(endings)
     }
 
@@ -145,7 +164,7 @@ impl<'a> Evaluator<'a> {
         path: Path,
     ) -> Evaluated<Vec<Edge>> {
         let endings = match self.decide(invocation) {
-            Some(target) => self.run_frame(path.block, target, invocation, Some((caller, site)))?,
+            Some(target) => self.inline(path.block, target, invocation, Some((caller, site)))?,
             None => vec![(path.block, Ending::TailCall(self.passed(invocation)))],
         };
         let exits = endings.into_iter().map(|(block, ending)| {

@@ -22,6 +22,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::abi::Entry;
+use super::history::History;
 use super::ssa::{
     Access, Bank, BlockId, Definition, Exit, FrameShape, Graph, Inst, InstKind, Operand, StateValue, Step,
 };
@@ -45,9 +46,8 @@ pub struct Bailout {
     reason: String,
     /// The node, with its guest position, and the Rust line.
     place: Option<(String, Origin)>,
-    /// The address of the inlined target that it happened in, or the unit's own.
-    pub culprit: usize,
-    pub is_too_large: bool,
+    /// Whether it happened in an inlined function, which will not be inlined again.
+    blames_callee: bool,
 }
 
 impl fmt::Display for Bailout {
@@ -96,8 +96,19 @@ struct Evaluator<'a> {
     work: usize,
 }
 
-/// Specializes the interpreter to `unit`. With `inline` false, every guest call stays a call.
-pub fn evaluate(cx: &Cx, unit: Unit, inline: bool) -> Evaluated<Residual> {
+/// Specializes the interpreter to `unit`. A callee that cannot be compiled, or that makes the unit
+/// too large, is called instead of inlined.
+pub fn evaluate(cx: &Cx, unit: Unit) -> Evaluated<Residual> {
+    loop {
+        match attempt(cx, unit, true) {
+            Err(bailout) if bailout.blames_callee => {}
+            Err(_) => return attempt(cx, unit, false),
+            residual => return residual,
+        }
+    }
+}
+
+fn attempt(cx: &Cx, unit: Unit, inline: bool) -> Evaluated<Residual> {
     let mut evaluator = Evaluator {
         cx,
         graph: Graph::default(),
@@ -145,12 +156,11 @@ impl<'a> Evaluator<'a> {
     fn bailout<T>(&self, reason: impl Into<String>, node: Option<&Node>, origin: Origin) -> Evaluated<T> {
         let name = node.map_or("the function's entry", Node::name);
         let place = Some((format!("{name} in {}", self.target().describe_place(node)), origin));
-        Err(Box::new(Bailout {
-            reason: reason.into(),
-            place,
-            culprit: self.frame.target,
-            is_too_large: self.is_over_budget(),
-        }))
+        let blames_callee = self.inlining.is_inside_callee() && !self.is_over_budget();
+        if blames_callee {
+            History::update(self.cx, &self.target().tier, |history| history.may_inline = false);
+        }
+        Err(Box::new(Bailout { reason: reason.into(), place, blames_callee }))
     }
 
     fn unsupported<T>(&self, unsupported: &Unsupported, node: Option<&Node>) -> Evaluated<T> {

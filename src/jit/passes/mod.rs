@@ -1,5 +1,7 @@
 //! The optimizer. Every pass takes and leaves a graph in reverse postorder.
 
+#![forbid(unsafe_code)]
+
 mod control;
 mod dead;
 mod division;

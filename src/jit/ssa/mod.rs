@@ -7,6 +7,8 @@
 //! Constants are operands, not instructions. An operation stays below the guards that precede it:
 //! unboxing, division and loads rely on them.
 
+#![forbid(unsafe_code)]
+
 mod dominators;
 mod fold;
 mod state;

@@ -3,6 +3,8 @@
 //! Every Rust value becomes a list of words. References vanish: a shared one is its referent, and
 //! an exclusive one names the referent's registers, which works because staged callees are inlined.
 
+#![forbid(unsafe_code)]
+
 mod builder;
 mod call;
 mod control;
