@@ -364,11 +364,14 @@ mod limits {
 
     #[test]
     fn ctrl_c_keeps_the_output_and_shows_the_stack() {
-        let program = "function main() { println(1); readln(); println(2); while (0 < 1) {} }";
-        let mut child = launcher(&["-e", program]).spawn().unwrap();
-        // Reading flushes the first line, which shows that the program has started.
-        drop(child.stdin.take());
-        std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0; 2]).unwrap();
+        let program = "function main() { println(2); while (0 < 1) {} }";
+        // The test itself may have been started with the signal ignored.
+        let mut launcher = Command::new("env");
+        launcher.args(["--default-signal=INT", env!("CARGO_BIN_EXE_lagotto"), "--timeout", "30"]);
+        launcher.args(["--trace-compilation", "-e", program]).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = launcher.spawn().unwrap();
+        // The first byte of the trace shows that the loop is running.
+        std::io::Read::read_exact(child.stderr.as_mut().unwrap(), &mut [0]).unwrap();
         let kill = format!("kill -INT {}", child.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
         let ending = Ending::of(child);
