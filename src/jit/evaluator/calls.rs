@@ -24,31 +24,33 @@ const MAX_RECURSION: usize = 2;
 pub(super) struct Inlining {
     is_enabled: bool,
     pub calls: usize,
-    /// How many inlined calls are being evaluated.
-    depth: usize,
     /// The targets being evaluated, outermost first. A tail call keeps its caller here.
     chain: Vec<usize>,
 }
 
 impl Inlining {
     pub fn new(is_enabled: bool) -> Inlining {
-        Inlining { is_enabled, calls: 0, depth: 0, chain: Vec::new() }
-    }
-
-    pub fn is_inside_callee(&self) -> bool {
-        self.depth > 0
+        Inlining { is_enabled, calls: 0, chain: Vec::new() }
     }
 }
 
+const THROWN: Operand = Operand::Const(encoding::THROWN);
+
 /// How a frame ends, on one path.
 enum Ending {
-    /// With this outcome: a value, or that an error is pending.
-    Done { threw: bool, outcome: Operand },
+    /// With this outcome: a value, or [`THROWN`].
+    Done(Operand),
     /// With an invocation that was not inlined.
     TailCall(Vec<Operand>),
 }
 
 impl<'a> Evaluator<'a> {
+    /// Whether the current frame is inlined. One that a tail call put in the outermost one's place
+    /// has no caller, but follows it in the chain.
+    pub(super) fn is_inside_callee(&self) -> bool {
+        self.frame.caller.is_some() || self.inlining.chain.len() > 1
+    }
+
     fn constant_target(&self, invocation: &[Operand]) -> Option<&'a Target> {
         // SAFETY: this word of an invocation is a target.
         invocation[Invocation::TARGET].constant().map(|target| unsafe { self.cell(target as usize) })
@@ -108,15 +110,10 @@ impl<'a> Evaluator<'a> {
         for Edge { path, words } in self.run_body(body, None, invocation, Path { block, slots })? {
             let (value, invocation) = (words[1], &words[2..]);
             match words[0].constant().expect("each exit of a target has a constant tag") {
-                node::Exit::RETURN => {
-                    endings.push((path.block, Ending::Done { threw: false, outcome: value }))
-                }
-                node::Exit::THROW => endings.push((
-                    path.block,
-                    Ending::Done { threw: true, outcome: Operand::Const(encoding::THROWN) },
-                )),
+                node::Exit::RETURN => endings.push((path.block, Ending::Done(value))),
+                node::Exit::THROW => endings.push((path.block, Ending::Done(THROWN))),
                 _ => match self.decide(invocation) {
-                    Some(next) => endings.extend(self.inline(path.block, next, invocation, caller)?),
+                    Some(next) => endings.extend(self.run_frame(path.block, next, invocation, caller)?),
                     None => endings.push((path.block, Ending::TailCall(self.passed(invocation)))),
                 },
             }
@@ -124,19 +121,6 @@ impl<'a> Evaluator<'a> {
 
         self.inlining.chain.pop();
         (self.frame, self.waiting, self.outer_values) = outer;
-        Ok(endings)
-    }
-
-    fn inline(
-        &mut self,
-        block: BlockId,
-        target: &Target,
-        invocation: &[Operand],
-        caller: Option<(&State, usize)>,
-    ) -> Evaluated<Vec<(BlockId, Ending)>> {
-        self.inlining.depth += 1;
-        let endings = self.run_frame(block, target, invocation, caller)?;
-        self.inlining.depth -= 1;
         Ok(endings)
     }
 
@@ -148,7 +132,7 @@ impl<'a> Evaluator<'a> {
     ) -> Evaluated<()> {
         for (block, ending) in self.run_frame(entry, target, invocation, None)? {
             self.graph[block].exit = match ending {
-                Ending::Done { outcome, .. } => Exit::Return(outcome),
+                Ending::Done(outcome) => Exit::Return(outcome),
                 Ending::TailCall(invocation) => Exit::TailCall(invocation),
             };
         }
@@ -164,18 +148,18 @@ impl<'a> Evaluator<'a> {
         path: Path,
     ) -> Evaluated<Vec<Edge>> {
         let endings = match self.decide(invocation) {
-            Some(target) => self.inline(path.block, target, invocation, Some((caller, site)))?,
+            Some(target) => self.run_frame(path.block, target, invocation, Some((caller, site)))?,
             None => vec![(path.block, Ending::TailCall(self.passed(invocation)))],
         };
         let exits = endings.into_iter().map(|(block, ending)| {
             let words = match ending {
-                Ending::Done { threw: true, .. } => smallvec![Operand::Const(1), Operand::Undefined],
-                Ending::Done { outcome, .. } => smallvec![Operand::Const(0), outcome],
+                Ending::Done(THROWN) => smallvec![Operand::Const(1), Operand::Undefined],
+                Ending::Done(outcome) => smallvec![Operand::Const(0), outcome],
                 Ending::TailCall(invocation) => {
                     let outcome = self.graph.add_var(Bank::Int, Definition::Other);
                     let call = Inst::new(InstKind::Call { site }, &invocation, &[outcome]);
                     self.graph[block].insts.push(call.with_state(caller.clone()));
-                    let compared = [Operand::Var(outcome), Operand::Const(encoding::THROWN)];
+                    let compared = [Operand::Var(outcome), THROWN];
                     smallvec![
                         self.graph.push_op(block, Bank::Int, Op::Compare(Comparison::Equal), &compared),
                         compared[0]

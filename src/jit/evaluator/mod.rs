@@ -156,7 +156,7 @@ impl<'a> Evaluator<'a> {
     fn bailout<T>(&self, reason: impl Into<String>, node: Option<&Node>, origin: Origin) -> Evaluated<T> {
         let name = node.map_or("the function's entry", Node::name);
         let place = Some((format!("{name} in {}", self.target().describe_place(node)), origin));
-        let blames_callee = self.inlining.is_inside_callee() && !self.is_over_budget();
+        let blames_callee = self.is_inside_callee() && !self.is_over_budget();
         if blames_callee {
             History::update(self.cx, &self.target().tier, |history| history.may_inline = false);
         }
